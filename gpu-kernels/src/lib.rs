@@ -1,0 +1,26 @@
+//! The GPU algorithms, and the ops that they apply.
+//!
+//! Each kernel is a `repr(C)` struct of its arguments that implements `Kernel`. The same source is compiled
+//! to PTX and run by the simulator. This crate is internal: users reach it through `warpcraft`.
+#![no_std]
+#![cfg_attr(warpcraft_entries, feature(abi_ptx))]
+
+pub mod block;
+mod built_in;
+pub mod columns;
+pub mod map;
+pub mod ops;
+pub mod permute;
+pub mod reduce;
+pub mod sort;
+pub mod tuning;
+pub mod walk;
+pub mod warp;
+
+pub use warpcraft_std::entry;
+
+#[cfg(warpcraft_entries)]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    unreachable!("panics trap before they get here")
+}

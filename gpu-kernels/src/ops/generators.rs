@@ -1,0 +1,108 @@
+//! The built-in fills.
+
+use super::{Generate, GenerateKey, declare};
+use crate::built_in::ship;
+use core::marker::PhantomData;
+use half::{bf16, f16};
+use warpcraft_std::float::Float;
+use warpcraft_std::number::{Kind, Number, Primitive};
+
+declare! {
+    /// The same value everywhere.
+    pub struct Constant<T> {
+        /// The value.
+        pub value: T,
+    }
+    /// Each element's index, converted as `as` does.
+    pub struct Arange<T> {
+        to: PhantomData<T>,
+    }
+    /// Random numbers, equally likely from `low` up to but not including `high`.
+    pub struct Uniform<T> {
+        /// Chooses the sequence.
+        pub seed: u64,
+        /// The lowest value.
+        pub low: T,
+        /// Above every value.
+        pub high: T,
+    }
+    /// Normally distributed random numbers.
+    pub struct Normal<T> {
+        /// Chooses the sequence.
+        pub seed: u64,
+        /// Their mean.
+        pub mean: T,
+        /// Their standard deviation.
+        pub deviation: T,
+    }
+}
+
+macro_rules! generators {
+    ($($op:ident $name:literal where T: $bound:ident, |$this:pat_param, $index:pat_param| $body:expr;)*) => {$(
+        ship!($name: $op<T> as GenerateKey<1> where T: $bound, generate_entries(1, (T,)));
+
+        impl<T: $bound> Generate<1> for $op<T> {
+            type Output = T;
+
+            #[inline(always)]
+            fn at(&self, [index]: [usize; 1]) -> T {
+                let ($this, $index) = (self, index as u64);
+                $body
+            }
+        }
+    )*};
+}
+
+generators! {
+    Constant "constant" where T: Number, |op, _| op.value;
+    Arange "arange" where T: Number, |_, index| index.cast();
+    Uniform "uniform" where T: Number, |op, index| uniform(random(op.seed, index), op.low, op.high);
+    Normal "normal" where T: Float, |op, index| {
+        (op.mean.cast::<T::Real>() + op.deviation.cast::<T::Real>() * normal(random(op.seed, index))).cast()
+    };
+}
+
+/// Output `index` of the SplitMix64 generator (Steele, Lea and Flood), from a scrambled seed.
+#[inline(always)]
+fn random(seed: u64, index: u64) -> u64 {
+    let scramble = |z: u64| {
+        let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    };
+    scramble(scramble(seed).wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+}
+
+/// A float in `[0, 1)` from as many of the top bits as it can hold.
+#[inline(always)]
+fn unit<F: Float>(bits: u64) -> F {
+    let digits = if let Kind::Float { fraction_bits } = F::KIND { fraction_bits + 1 } else { 1 };
+    (bits >> (64 - digits)).cast::<F>() / (1u64 << digits).cast()
+}
+
+#[inline(always)]
+fn uniform<T: Number>(bits: u64, low: T, high: T) -> T {
+    if T::KIND.is_float() {
+        let (start, end) = (low.cast::<T::Real>(), high.cast::<T::Real>());
+        let x = (start + unit::<T::Real>(bits) * (end - start)).cast();
+        if T::is_less(x, high) { x } else { low }
+    } else {
+        let width = high.cast::<u64>().wrapping_sub(low.cast());
+        Primitive::sum_of(low, (((u128::from(bits) * u128::from(width)) >> 64) as u64).cast())
+    }
+}
+
+/// Marsaglia's polar method, drawing from a sequence of this element's own.
+#[inline(never)]
+fn normal<F: Float>(seed: u64) -> F {
+    let (two, mut draws) = (F::ONE + F::ONE, 0);
+    loop {
+        let signed = |draw: u64| unit::<F>(random(seed, draw)) * two - F::ONE;
+        let (x, y) = (signed(draws), signed(draws + 1));
+        let square = x * x + y * y;
+        if F::ZERO < square && square < F::ONE {
+            return x * (-two * square.ln() / square).sqrt();
+        }
+        draws += 2;
+    }
+}

@@ -1,0 +1,223 @@
+//! The built-in reductions.
+
+use super::{Reduce, ReduceKey, declare};
+use crate::built_in::ship;
+use crate::columns::{Columns, Packed};
+use half::{bf16, f16};
+use warpcraft_std::float::Float;
+use warpcraft_std::number::{Number, Primitive};
+use warpcraft_std::unroll;
+
+declare! {
+    /// The sum, widened: integers to 64 bits, in which they wrap, and halves to `f32`.
+    pub struct Sum;
+    /// The product, widened as [`Sum`] is.
+    pub struct Product;
+    /// The sum of the products of two zipped inputs, widened as [`Sum`] is.
+    pub struct Dot;
+    /// As a reduction the smallest element, and as a map the smaller of two zipped inputs. A NaN wins.
+    pub struct Min;
+    /// As a reduction the largest element, and as a map the larger of two zipped inputs. A NaN wins.
+    pub struct Max;
+    /// The row-major index of the first smallest element, or of the first NaN.
+    pub struct ArgMin;
+    /// The row-major index of the first largest element, or of the first NaN.
+    pub struct ArgMax;
+    /// The mean: `f64` for integers, and at least `f32` for floats. That of no elements is NaN.
+    pub struct Mean;
+    /// The square root of the sum of squares, in the type of [`Mean`].
+    pub struct L2Norm;
+    /// 1 if any element is not zero, else 0.
+    pub struct Any;
+    /// 1 if no element is zero, else 0.
+    pub struct All;
+    /// The number of elements that are not zero.
+    pub struct CountNonzero;
+}
+
+declare! {
+    /// The variance, in the type of [`Mean`]. It stays accurate when the mean is far from zero.
+    pub struct Variance {
+        /// Subtracted from the count before dividing: 0 for a population, 1 for a sample.
+        pub ddof: u32,
+    }
+}
+
+/// Implements and ships a commutative reduction.
+macro_rules! reduction {
+    (
+        $op:ident $name:literal: $input:ty as $columns:ty => $acc:ty => $output:ty {
+            identity = $identity:expr;
+            map($x:pat) = $map:expr;
+            combine($a:pat, $b:pat) = $combine:expr;
+            finish($this:pat, $total:pat) = $finish:expr;
+            $($rest:tt)*
+        }
+    ) => {
+        ship!($name: $op as ReduceKey<$input> where T: Number, reduce_entries($columns, ($output,)));
+
+        impl<T: Number> Reduce<$input> for $op {
+            type Acc = $acc;
+            type Output = $output;
+            const COMMUTATIVE: bool = true;
+
+            #[inline(always)]
+            fn identity(&self) -> $acc {
+                $identity
+            }
+
+            #[inline(always)]
+            fn map(&self, $x: $input) -> $acc {
+                $map
+            }
+
+            #[inline(always)]
+            fn combine(&self, $a: $acc, $b: $acc) -> $acc {
+                $combine
+            }
+
+            #[inline(always)]
+            fn finish(&self, total: $acc) -> $output {
+                let ($this, $total) = (self, total);
+                $finish
+            }
+
+            $($rest)*
+        }
+    };
+}
+
+type Wide<T> = <T as Number>::Sum;
+type Real<T> = <T as Number>::Real;
+
+reduction!(Sum "sum": T as (T,) => Wide<T> => Wide<T> {
+    identity = Number::ZERO;
+    map(x) = x.cast();
+    combine(a, b) = Primitive::sum_of(a, b);
+    finish(_, total) = total;
+
+    /// Widening each byte to 64 bits would cost more than loading it.
+    #[inline(always)]
+    unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, _: u64, pack: &C::Pack) -> Wide<T> {
+        // SAFETY: the caller's contract.
+        let element = |k: usize| unsafe { C::get(pack, k) }.cast::<T::PartialSum>();
+        let mut sum = element(0);
+        unroll!(k in P::LEN - 1 => sum = Primitive::sum_of(sum, element(k + 1)));
+        sum.cast()
+    }
+});
+
+reduction!(Product "product": T as (T,) => Wide<T> => Wide<T> {
+    identity = Number::ONE;
+    map(x) = x.cast();
+    combine(a, b) = Primitive::product_of(a, b);
+    finish(_, total) = total;
+});
+
+reduction!(Dot "dot": (T, T) as (T, T) => Wide<T> => Wide<T> {
+    identity = Number::ZERO;
+    map((x, y)) = Primitive::product_of(x.cast(), y.cast());
+    combine(a, b) = Primitive::sum_of(a, b);
+    finish(_, total) = total;
+});
+
+macro_rules! extreme {
+    ($op:ident $name:literal, $arg:ident $arg_name:literal, $worst:ident, $pick:ident, |$a:ident, $b:ident| $beats:expr) => {
+        reduction!($op $name: T as (T,) => T => T {
+            identity = T::$worst;
+            map(x) = x;
+            combine(a, b) = T::$pick(a, b);
+            finish(_, total) = total;
+            const __NEEDS_ELEMENTS: Option<&'static str> = Some($name);
+        });
+
+        // The identity has the highest index, so it loses a tie with a real element of its own value.
+        reduction!($arg $arg_name: T as (T,) => (T, u64) => u64 {
+            identity = (T::$worst, u64::MAX);
+            map(x) = (x, 0);
+            combine(a, b) = {
+                let beats = |$a: T, $b: T| $beats | (T::is_unordered($a) & !T::is_unordered($b));
+                if beats(b.0, a.0) | (!beats(a.0, b.0) & (b.1 < a.1)) { b } else { a }
+            };
+            finish(_, (_, index)) = index;
+            const __NEEDS_ELEMENTS: Option<&'static str> = Some($arg_name);
+            const __INDEXED: bool = true;
+
+            #[inline(always)]
+            fn __map_at(&self, index: u64, x: T) -> (T, u64) {
+                (x, index)
+            }
+
+            /// Within a pack the later element loses ties, and the index is a small constant.
+            #[inline(always)]
+            unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, index: u64, pack: &C::Pack) -> (T, u64) {
+                // SAFETY: the caller's contract.
+                let element = |k: usize| unsafe { C::get(pack, k) };
+                let mut best = (element(0), 0u32);
+                unroll!(k in P::LEN - 1 => {
+                    let ($a, $b) = (element(k + 1), best.0);
+                    if ($beats | T::is_unordered($a)) & !T::is_unordered($b) {
+                        best = ($a, k as u32 + 1);
+                    }
+                });
+                (best.0, index + u64::from(best.1))
+            }
+        });
+    };
+}
+
+extreme!(Min "min", ArgMin "argmin", HIGHEST, minimum_of, |a, b| T::is_less(a, b));
+extreme!(Max "max", ArgMax "argmax", LOWEST, maximum_of, |a, b| T::is_less(b, a));
+
+// Counts are kept as floats. No thread counts far enough, one by one, for them to stop growing.
+reduction!(Mean "mean": T as (T,) => (Real<T>, Real<T>) => Real<T> {
+    identity = (Number::ZERO, Number::ZERO);
+    map(x) = (x.cast(), Number::ONE);
+    combine(a, b) = (a.0 + b.0, a.1 + b.1);
+    finish(_, (sum, count)) = sum / count;
+});
+
+// The accumulator is the count, the mean and the sum of squared distances from it (Chan, Golub and LeVeque).
+reduction!(Variance "variance": T as (T,) => (Real<T>, Real<T>, Real<T>) => Real<T> {
+    identity = (Number::ZERO, Number::ZERO, Number::ZERO);
+    map(x) = (Number::ONE, x.cast(), x.cast::<Real<T>>() * Number::ZERO);
+    combine(a, b) = {
+        let (count, distance) = (a.0 + b.0, b.1 - a.1);
+        let step = distance * (b.0 / count.max(Number::ONE));
+        (count, a.1 + step, a.2 + b.2 + distance * (step * a.0))
+    };
+    finish(op, (count, _, squares)) = squares / (count - op.ddof.cast()).max(Number::ZERO);
+});
+
+reduction!(L2Norm "l2_norm": T as (T,) => Real<T> => Real<T> {
+    identity = Number::ZERO;
+    map(x) = x.cast::<Real<T>>() * x.cast();
+    combine(a, b) = a + b;
+    finish(_, total) = total.sqrt();
+});
+
+#[inline(always)]
+fn is_nonzero<T: Number>(x: T) -> bool {
+    x.cast::<T::Sum>() != Number::ZERO
+}
+
+reduction!(Any "any": T as (T,) => u32 => u8 {
+    identity = 0;
+    map(x) = is_nonzero(x).into();
+    combine(a, b) = a | b;
+    finish(_, total) = total as u8;
+});
+
+reduction!(All "all": T as (T,) => u32 => u8 {
+    identity = 1;
+    map(x) = is_nonzero(x).into();
+    combine(a, b) = a & b;
+    finish(_, total) = total as u8;
+});
+
+reduction!(CountNonzero "count_nonzero": T as (T,) => u64 => u64 {
+    identity = 0;
+    map(x) = is_nonzero(x).into();
+    combine(a, b) = a + b;
+    finish(_, total) = total;
+});

@@ -1,0 +1,199 @@
+//! Reduces strided columns along some axes, reading them in place.
+
+use super::{Reduction, share_of};
+use crate::columns::{Columns, MAX_COLUMNS, split};
+use crate::ops::Reduce;
+use crate::tuning::{THREADS, WARPS};
+use crate::walk::Walk;
+use crate::{block, warp};
+use core::mem::MaybeUninit;
+use warpcraft_std::divisor::{Divisor, SmallDivisor};
+use warpcraft_std::kernel::Kernel;
+use warpcraft_std::{shared, thread, unroll};
+
+/// Sees the input as a table with a row for each output, and spreads a warp over both directions.
+///
+/// `1 << lane_bits` lanes share a row and the rest of the warp takes the next rows, so the host can make a
+/// warp's loads adjacent whichever way memory runs. `1 << warp_bits` warps of a block, and then whole blocks,
+/// take successive chunks of a row. A thread works on `ROWS` rows and `STEPS` elements of each at once.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ReduceAxes<R, I, O, const ROWS: usize, const STEPS: usize> {
+    /// The op and its columns.
+    pub reduction: Reduction<R, I, O>,
+    /// From a row to its offsets in the inputs, then the outputs.
+    pub kept: Walk<Divisor, { 2 * MAX_COLUMNS }>,
+    /// From a position in a row to its offsets in the inputs.
+    pub reduced: Walk<SmallDivisor, MAX_COLUMNS>,
+    /// The number of rows: at least one.
+    pub rows: usize,
+    /// The blocks that it takes to cover the rows once.
+    pub row_blocks: Divisor,
+    /// The index that the op sees for position 0.
+    pub first_index: u64,
+    /// The number of the first chunk's partials. Those of one chunk lie together, a row each.
+    pub first_partial: usize,
+    /// The length of a row: below 2³⁰.
+    pub len: u32,
+    /// The positions that one warp takes.
+    pub chunk: u32,
+    /// The logarithm of the lanes that share a row.
+    pub lane_bits: u32,
+    /// The logarithm of the warps of a block that share a row. Above zero it needs `ROWS == 1`, and an
+    /// accumulator of shared memory for each thread.
+    pub warp_bits: u32,
+    /// Whether a block sees whole rows, and so writes results and no partials.
+    pub finishes: bool,
+}
+
+impl<R, I, O, const ROWS: usize, const STEPS: usize> ReduceAxes<R, I, O, ROWS, STEPS>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    /// Reduces positions `start..end` of each row into the first of the row's lanes.
+    #[inline(always)]
+    unsafe fn reduce_chunk(&self, rows: &[[isize; 2 * MAX_COLUMNS]; ROWS], mut start: u32, end: u32) -> [R::Acc; ROWS] {
+        let Reduction { op, input, .. } = &self.reduction;
+        let lanes = 1 << self.lane_bits;
+        let lane = thread::thread_idx_x() & (lanes - 1);
+        // SAFETY: the caller gives a warp's lanes the same chunk, so all of them get here.
+        let across_lanes = |acc: R::Acc| unsafe { warp::reduce_runs(acc, lanes, 32, |a, b| op.combine(a, b)) };
+        let mut totals = [op.identity(); ROWS];
+        while start < end {
+            let mut positions = [0; STEPS];
+            unroll!(s in STEPS => {
+                positions[s] = start + if R::COMMUTATIVE { s as u32 * lanes + lane } else { lane * STEPS as u32 + s as u32 };
+            });
+            let offsets = self.reduced.offsets_of(positions);
+            let mut items = [[MaybeUninit::<I::Item>::uninit(); ROWS]; STEPS];
+            unroll!(s in STEPS => if positions[s] < end {
+                unroll!(r in ROWS => {
+                    let mut at = offsets[s];
+                    unroll!(c in MAX_COLUMNS => at[c] += rows[r][c]);
+                    // SAFETY: the row and the position are in bounds.
+                    items[s][r].write(unsafe { I::read(input, at) });
+                });
+            });
+            unroll!(r in ROWS => {
+                let mut acc = if R::COMMUTATIVE { totals[r] } else { op.identity() };
+                unroll!(s in STEPS => if positions[s] < end {
+                    // SAFETY: it was read under the same condition.
+                    let item = unsafe { items[s][r].assume_init() };
+                    acc = op.combine(acc, op.__map_at(self.first_index + u64::from(positions[s]), item));
+                });
+                if R::COMMUTATIVE {
+                    totals[r] = acc;
+                } else {
+                    acc = across_lanes(acc);
+                    if lane == 0 {
+                        totals[r] = op.combine(totals[r], acc);
+                    }
+                }
+            });
+            start += lanes * STEPS as u32;
+        }
+        if R::COMMUTATIVE {
+            unroll!(r in ROWS => totals[r] = across_lanes(totals[r]));
+        }
+        totals
+    }
+}
+
+// SAFETY: it is `repr(C)`, and `reduce_entries!` compiles it.
+unsafe impl<R, I, O, const ROWS: usize, const STEPS: usize> Kernel for ReduceAxes<R, I, O, ROWS, STEPS>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    const NAME: &'static str = if ROWS == 1 { "reduce_long" } else { "reduce_short" };
+    const THREADS: u32 = THREADS as u32;
+    const ELEMENTS: u64 = Reduction::<R, I, O>::ELEMENTS;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let reduction @ Reduction { op, output, .. } = &self.reduction;
+        let t = thread::thread_idx_x();
+        let (warp, lane, sharers) = (t / 32, t % 32, 1 << self.warp_bits);
+        let (part, row_block) = self.row_blocks.div_rem(thread::block_idx_x() as usize);
+        let warp_rows = 32 >> self.lane_bits;
+        let team = row_block * (WARPS >> self.warp_bits) + (warp >> self.warp_bits) as usize;
+        let row = |r: usize| (team * ROWS + r) * warp_rows + (lane >> self.lane_bits) as usize;
+
+        // A lane past the last row repeats it, which spares every load a test.
+        let mut rows = [0; ROWS];
+        unroll!(r in ROWS => rows[r] = row(r).min(self.rows - 1));
+        let offsets = self.kept.offsets_of(rows);
+        let start = (part as u32 * sharers + (warp & (sharers - 1))) * self.chunk;
+
+        // SAFETY: every thread reaches the barrier, which stands between the writes and the reads of shared
+        // memory. One thread writes each result or partial.
+        unsafe {
+            let mut totals = self.reduce_chunk(&offsets, start, self.len.min(start + self.chunk));
+            let leads = lane & ((1 << self.lane_bits) - 1) == 0 && warp & (sharers - 1) == 0;
+            if ROWS == 1 && sharers > 1 {
+                let chunks = shared::dynamic::<R::Acc>(0, THREADS);
+                chunks.write(t as usize, totals[0]);
+                thread::sync_threads();
+                if leads {
+                    totals[0] = (1..sharers).fold(totals[0], |acc, w| op.combine(acc, chunks.read((t + 32 * w) as usize)));
+                }
+            }
+            unroll!(r in ROWS => if leads && row(r) < self.rows {
+                if self.finishes {
+                    O::write(output, split(offsets[r]).1, op.finish(totals[r]));
+                } else {
+                    reduction.partial((self.first_partial + part) * self.rows + row(r)).write(totals[r]);
+                }
+            });
+        }
+    }
+}
+
+/// Combines the partials of [`ReduceAxes`] in order.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ReduceFinish<R, I, O> {
+    /// The op, its partials and its outputs.
+    pub reduction: Reduction<R, I, O>,
+    /// As in [`ReduceAxes`].
+    pub kept: Walk<Divisor, { 2 * MAX_COLUMNS }>,
+    /// The number of rows.
+    pub rows: usize,
+    /// The partials of each row.
+    pub parts: usize,
+    /// Whether a row has a block. Otherwise it has a thread.
+    pub block_per_row: bool,
+}
+
+// SAFETY: it is `repr(C)`, and `reduce_entries!` compiles it.
+unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ReduceFinish<R, I, O> {
+    const NAME: &'static str = "reduce_finish";
+    const THREADS: u32 = THREADS as u32;
+    const ELEMENTS: u64 = Reduction::<R, I, O>::ELEMENTS;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let reduction @ Reduction { op, output, .. } = &self.reduction;
+        let (row, parts) = match self.block_per_row {
+            true => (thread::block_idx_x() as usize, share_of(self.parts)),
+            false => (thread::index_1d(), 0..self.parts),
+        };
+        if row >= self.rows {
+            return;
+        }
+        // SAFETY: earlier launches wrote the partials, a block that shares a row stays together, and one
+        // thread writes each result.
+        unsafe {
+            let mut total = reduction.fold_partials(row, self.rows, parts);
+            if self.block_per_row {
+                total = block::reduce(total, |a, b| op.combine(a, b));
+            }
+            if !self.block_per_row || thread::thread_idx_x() == 0 {
+                O::write(output, split(self.kept.offsets(row)).1, op.finish(total));
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Reduces contiguous columns to one result in one launch.
+
+use super::{Reduction, share_of};
+use crate::columns::{Columns, MAX_COLUMNS, Packed, Run, pack_len};
+use crate::ops::Reduce;
+use crate::tuning::{THREADS, WARPS, reduce_packs};
+use crate::{block, warp};
+use warpcraft_std::global::Global;
+use warpcraft_std::kernel::Kernel;
+use warpcraft_std::{thread, unroll};
+
+/// Each block reduces some tiles to a partial, and the block that ends last combines those in order.
+///
+/// Packs are counted from element 0 whatever its address, so alignment never changes the grouping.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ReduceFlat<R, I, O> {
+    /// The op, its columns, and a partial for each block.
+    pub reduction: Reduction<R, I, O>,
+    /// Counts the blocks that have ended. It is zero before and after the launch; one block needs none.
+    pub ended: Global<u32>,
+    /// The number of elements.
+    pub len: usize,
+    /// The tiles that a warp takes when order matters.
+    pub warp_tiles: usize,
+    /// Whether every input's packs are aligned.
+    pub aligned: bool,
+}
+
+impl<R, I: Columns, O> Packed for ReduceFlat<R, I, O> {
+    const LEN: usize = pack_len(&[I::SIZES]);
+}
+
+impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceFlat<R, I, O> {
+    const PACKS: usize = reduce_packs(I::SIZES.len(), Self::LEN);
+    /// The elements that a warp loads at once.
+    pub const TILE: usize = 32 * Self::PACKS * Self::LEN;
+
+    /// Reduces the whole packs of this warp's tiles, leaving a part of the result in each lane.
+    #[inline(always)]
+    unsafe fn reduce_tiles(&self) -> R::Acc {
+        let Reduction { op, input, .. } = &self.reduction;
+        let (warp, lane) = (thread::index_1d() / 32, thread::thread_idx_x() as usize % 32);
+        let packed = self.len - self.len % Self::LEN;
+        let (mut tile, end, step) = if R::COMMUTATIVE {
+            (warp * Self::TILE, packed, thread::grid_dim_x() as usize * WARPS * Self::TILE)
+        } else {
+            let span = self.warp_tiles * Self::TILE;
+            (warp * span, packed.min((warp + 1) * span), Self::TILE)
+        };
+        let mut acc = op.identity();
+        while tile < end {
+            let start = |p: usize| tile + (p * 32 + lane) * Self::LEN;
+            let mut packs = [I::EMPTY; 4];
+            // SAFETY: only whole packs below `len` are read, the host has checked the alignment that it
+            // claims, and a warp's lanes take the same tiles.
+            unsafe {
+                let mut load = warpcraft_std::always_inline(#[inline(always)] |aligned: bool| {
+                    unroll!(p in Self::PACKS => if start(p) < end {
+                        packs[p] = I::read_pack::<Self>(input, Run::contiguous(start(p), aligned));
+                    });
+                });
+                if self.aligned { load(true) } else { load(false) }
+                unroll!(p in Self::PACKS => {
+                    let mut part = op.identity();
+                    if start(p) < end {
+                        part = op.__map_pack::<I, Self>(start(p) as u64, &packs[p]);
+                    }
+                    if !R::COMMUTATIVE {
+                        part = warp::reduce_runs(part, 32, 32, |a, b| op.combine(a, b));
+                    }
+                    if R::COMMUTATIVE || lane == 0 {
+                        acc = op.combine(acc, part);
+                    }
+                });
+            }
+            tile += step;
+        }
+        acc
+    }
+}
+
+// SAFETY: it is `repr(C)`, and `reduce_entries!` compiles it.
+unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ReduceFlat<R, I, O> {
+    const NAME: &'static str = "reduce_flat";
+    const THREADS: u32 = THREADS as u32;
+    const ELEMENTS: u64 = Reduction::<R, I, O>::ELEMENTS;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let reduction @ Reduction { op, input, output, .. } = &self.reduction;
+        let (blocks, leader) = (thread::grid_dim_x(), thread::thread_idx_x() == 0);
+        // SAFETY: a block's threads take every branch with a barrier together. A partial is written before
+        // a fence and a count, and read only after the last count, a fence and a barrier.
+        unsafe {
+            let mut total = block::reduce(self.reduce_tiles(), |a, b| op.combine(a, b));
+            if blocks > 1 {
+                let mut last = false;
+                if leader {
+                    reduction.partial(thread::block_idx_x() as usize).write(total);
+                    thread::device_fence();
+                    last = self.ended.atomic().fetch_add(1) == blocks - 1;
+                    if last {
+                        thread::device_fence();
+                        self.ended.atomic().store(0);
+                    }
+                }
+                if thread::sync_threads_count(last) == 0 {
+                    return;
+                }
+                total = block::reduce(reduction.fold_partials(0, 1, share_of(blocks as usize)), |a, b| op.combine(a, b));
+            }
+            if leader {
+                for index in self.len - self.len % Self::LEN..self.len {
+                    total = op.combine(total, op.__map_at(index as u64, I::read(input, [index as isize; MAX_COLUMNS])));
+                }
+                O::write(output, [0; MAX_COLUMNS], op.finish(total));
+            }
+        }
+    }
+}

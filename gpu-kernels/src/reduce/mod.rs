@@ -1,0 +1,79 @@
+//! Reductions: of everything at once, and along axes.
+
+mod axes;
+mod flat;
+
+pub use axes::{ReduceAxes, ReduceFinish};
+pub use flat::ReduceFlat;
+
+use crate::columns::{Columns, Pointers};
+use crate::ops::Reduce;
+use crate::tuning::THREADS;
+use core::marker::PhantomData;
+use core::ops::Range;
+use warpcraft_std::args::Value;
+use warpcraft_std::global::Global;
+use warpcraft_std::kernel::{layout_of, mix};
+use warpcraft_std::{thread, unroll};
+
+/// What every reduction kernel takes.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Reduction<R, I, O> {
+    /// The op.
+    pub op: R,
+    /// The inputs.
+    pub input: Pointers,
+    /// The outputs.
+    pub output: Pointers,
+    /// Accumulators on their way from one block to another.
+    pub partials: Global<u8>,
+    /// The columns' types.
+    pub types: PhantomData<(I, O)>,
+}
+
+impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Reduction<R, I, O> {
+    const ELEMENTS: u64 = mix(mix(I::LAYOUT, O::LAYOUT), mix(layout_of::<R::Acc>(), <R as Value>::ELEMENTS));
+
+    #[inline(always)]
+    fn partial(&self, index: usize) -> Global<R::Acc> {
+        self.partials.cast().at(index)
+    }
+
+    /// Combines, in order, partial `first + p * stride` for each `p` in `range`.
+    #[inline(always)]
+    unsafe fn fold_partials(&self, first: usize, stride: usize, range: Range<usize>) -> R::Acc {
+        const IN_FLIGHT: usize = 4;
+        let (mut acc, mut next) = (self.op.identity(), range.start);
+        while next < range.end {
+            let mut partials = [self.op.identity(); IN_FLIGHT];
+            unroll!(i in IN_FLIGHT => if next + i < range.end {
+                // SAFETY: the caller has seen these partials written.
+                partials[i] = unsafe { self.partial(first + (next + i) * stride).read() };
+            });
+            unroll!(i in IN_FLIGHT => acc = self.op.combine(acc, partials[i]));
+            next += IN_FLIGHT;
+        }
+        acc
+    }
+}
+
+/// This thread's share when a block divides `count` things among its threads in order.
+#[inline(always)]
+fn share_of(count: usize) -> Range<usize> {
+    let each = count.div_ceil(THREADS);
+    let start = thread::thread_idx_x() as usize * each;
+    start..count.min(start + each)
+}
+
+/// Emits the entry points of a [`Reduce`] from the columns `$input` to the columns `$output`.
+#[macro_export]
+macro_rules! reduce_entries {
+    ($instance:expr, $op:ty, $input:ty, $output:ty) => {
+        const _: () = $crate::columns::assert_plain::<<$op as $crate::ops::Reduce<<$input as $crate::columns::Columns>::Item>>::Acc, _>();
+        $crate::entry!(concat!("reduce_flat__", $instance), $crate::reduce::ReduceFlat<$op, $input, $output>);
+        $crate::entry!(concat!("reduce_long__", $instance), $crate::reduce::ReduceAxes<$op, $input, $output, 1, 8>);
+        $crate::entry!(concat!("reduce_short__", $instance), $crate::reduce::ReduceAxes<$op, $input, $output, 4, 2>);
+        $crate::entry!(concat!("reduce_finish__", $instance), $crate::reduce::ReduceFinish<$op, $input, $output>);
+    };
+}

@@ -1,0 +1,74 @@
+//! Work that the 32 threads of a warp do together: shuffles, votes, reductions and scans.
+//!
+//! Reductions and scans keep lane order, so `combine` must be associative but need not commute.
+
+pub use warpcraft_std::warp::*;
+
+/// Combines each run of `width` lanes, a power of two, into its first lane. Lanes from `present` on are left out.
+///
+/// # Safety
+/// All 32 lanes must make this call with the same `width`.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) unsafe fn reduce_runs<T: Copy>(mut value: T, width: u32, present: u32, combine: impl Fn(T, T) -> T) -> T {
+    let (lane, mut step) = (lane_id(), 1);
+    while step < width {
+        // SAFETY: every lane takes the same steps.
+        let above = unsafe { shuffle_down(FULL_MASK, value, step) };
+        if lane & (2 * step - 1) == 0 && lane + step < present {
+            value = combine(value, above);
+        }
+        step *= 2;
+    }
+    value
+}
+
+/// Combines the values of all lanes, and gives every lane the result.
+///
+/// # Safety
+/// All 32 lanes must make this call, and `value` must not point into its thread's stack.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    // SAFETY: the caller's contract.
+    unsafe { shuffle(FULL_MASK, reduce_runs(value, WARP_SIZE, WARP_SIZE, combine), 0) }
+}
+
+/// [`inclusive_scan`] over the first `present` lanes.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) unsafe fn scan_first<T: Copy>(mut value: T, present: u32, combine: impl Fn(T, T) -> T) -> T {
+    let (lane, mut step) = (lane_id(), 1);
+    while step < present {
+        // SAFETY: the caller brings all 32 lanes, with the same `present`.
+        let below = unsafe { shuffle_up(FULL_MASK, value, step) };
+        if lane >= step && lane < present {
+            value = combine(below, value);
+        }
+        step *= 2;
+    }
+    value
+}
+
+/// Combines the values of the lanes up to and including this one.
+///
+/// # Safety
+/// All 32 lanes must make this call, and `value` must not point into its thread's stack.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    // SAFETY: the caller's contract.
+    unsafe { scan_first(value, WARP_SIZE, combine) }
+}
+
+/// Combines `initial` and the values of the lanes before this one.
+///
+/// # Safety
+/// All 32 lanes must make this call, and `value` must not point into its thread's stack.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
+    // SAFETY: the caller's contract.
+    let before = unsafe { shuffle_up(FULL_MASK, inclusive_scan(value, &combine), 1) };
+    if lane_id() == 0 { initial } else { combine(initial, before) }
+}

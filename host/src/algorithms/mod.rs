@@ -1,0 +1,26 @@
+//! Each algorithm checks its operands, then either launches a plan or runs its CPU form.
+//!
+//! A function here that writes takes operands that its caller has borrowed exclusively, and columns whose
+//! types are those of its type parameters. The `data` module's traits see to both.
+
+pub(crate) mod copy;
+mod cpu;
+mod dims;
+pub(crate) mod fill;
+pub(crate) mod map;
+pub(crate) mod reduce;
+pub(crate) mod sort;
+
+use crate::device::{Device, Id};
+use crate::error::Result;
+use warpcraft_std::args::Value;
+
+/// An op, made ready for code that runs on `device`.
+///
+/// # Safety
+/// Only such code may use the result.
+pub(crate) unsafe fn admit<V: Value>(device: &Device, mut op: V) -> Result<V> {
+    // SAFETY: the caller's contract.
+    unsafe { op.admit(device.id().0) }.map_err(|other| device.mismatch("the op's table", Id(other)))?;
+    Ok(op)
+}

@@ -1,0 +1,145 @@
+//! Reductions, of everything and along axes.
+
+mod cpu;
+pub(crate) mod plan;
+
+use super::admit;
+use super::dims::{self, Dim, Dims, InOut};
+use crate::backend::{ALIGN, WORKSPACE_BYTES};
+use crate::device::Device;
+use crate::error::{Result, error};
+use crate::memory::Buffer;
+use crate::operands::Operands;
+use plan::{Piece, Plan};
+use std::marker::PhantomData;
+use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, Packed};
+use warpcraft_kernels::ops::Reduce;
+use warpcraft_kernels::reduce::{ReduceAxes, ReduceFinish, ReduceFlat, Reduction};
+use warpcraft_kernels::tuning::{THREADS, WARPS};
+use warpcraft_kernels::walk::MAX_RANK;
+use warpcraft_std::divisor::Divisor;
+use warpcraft_std::global::Global;
+
+/// Every axis.
+pub(crate) const ALL_AXES: [bool; MAX_RANK] = [true; MAX_RANK];
+
+/// Reduces the axes that `reduced` marks.
+///
+/// # Safety
+/// The columns hold `I` and `O`, on one device. The output is writable, lies apart from the input, and has
+/// the input's other axes; it may also have the reduced ones, with length 1.
+pub(crate) unsafe fn reduce<R, I, O>(op: R, input: &Operands<'_>, reduced: [bool; MAX_RANK], output: &Operands<'_>) -> Result<()>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    let (device, shape) = (input.device(), input.shape());
+    // SAFETY: the op goes straight to the device.
+    let op = unsafe { admit(device, op) }?;
+    let axes = |wanted: bool| (0..shape.len()).rev().filter(move |&axis| reduced[axis] == wanted && shape[axis] != 1);
+    let empty = axes(true).find(|&axis| shape[axis] == 0);
+    if let (Some(axis), Some(name)) = (empty, R::__NEEDS_ELEMENTS) {
+        return Err(error!(Shape, "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"));
+    }
+    if output.len() == 0 {
+        return Ok(());
+    }
+
+    let output_axes = (0..output.shape().len()).rev().filter(|&axis| output.shape()[axis] != 1);
+    let kept = axes(false).zip(output_axes).map(|(from, to)| InOut::in_out(shape[from], input.strides(from), output.strides(to)));
+    let kept = dims::in_memory_order(kept, 0..MAX_COLUMNS);
+    let along = axes(true).map(|axis| Dim { len: shape[axis], strides: input.strides(axis) });
+    let along = match empty {
+        Some(_) => Dims::from_iter([Dim { len: 0, ..Dim::UNIT }]),
+        None if R::COMMUTATIVE && !R::__INDEXED => dims::in_memory_order(along, 0..MAX_COLUMNS),
+        None => dims::merged(along),
+    };
+    let reduction = Reduction::<R, I, O> { op, input: input.pointers(false), output: output.pointers(true), partials: Global::NULL, types: PhantomData };
+    // SAFETY: the caller's contract, and the two lists of axes describe the columns.
+    unsafe {
+        if device.is_cpu() {
+            cpu::reduce(&reduction, &kept, &along)
+        } else if kept.is_empty() && along.len() <= 1 && along.iter().all(|dim| dim.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1)) {
+            flat(reduction, input)
+        } else {
+            along_axes(device, reduction, &kept, &along)
+        }
+    }
+}
+
+unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(mut reduction: Reduction<R, I, O>, input: &Operands<'_>) -> Result<()> {
+    let (device, len, acc) = (input.device(), input.len(), size_of::<R::Acc>());
+    let tiles = len.div_ceil(ReduceFlat::<R, I, O>::TILE);
+    let blocks = plan::flat_blocks(tiles, (WORKSPACE_BYTES - ALIGN) / acc.max(1), device.limits());
+    let (mut ended, mut _scratch) = (Global::NULL, None);
+    if blocks > 1 {
+        let bytes = ALIGN + blocks * acc;
+        let start = match device.backend().workspace()? {
+            Some(workspace) => workspace,
+            None => {
+                let scratch = _scratch.insert(Buffer::scratch(device, bytes)?);
+                scratch.zero(4).map(|()| scratch.address)?
+            }
+        };
+        ended = Global::new(start, start..start + 4, true);
+        reduction.partials = Global::new(start + ALIGN, start + ALIGN..start + bytes, true);
+    }
+    let aligned = input.is_aligned(0, ReduceFlat::<R, I, O>::LEN);
+    let kernel = ReduceFlat { reduction, ended, len, warp_tiles: tiles.div_ceil(blocks * WARPS), aligned };
+    // SAFETY: the caller's contract; the counter is zero and each block has a partial.
+    unsafe { device.launch_blocks(R::code(), blocks, 0, &kernel) }
+}
+
+unsafe fn along_axes<R, I, O>(device: &Device, mut reduction: Reduction<R, I, O>, kept: &[InOut], along: &[Dim<MAX_COLUMNS>]) -> Result<()>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    let (rows, acc) = (dims::volume(kept), std::alloc::Layout::new::<R::Acc>());
+    let plan = Plan::new(kept, along, I::SIZES[0], acc, device.limits());
+    let parts = plan.parts();
+    let scratch = Buffer::scratch(device, if parts > 1 { (parts * rows).saturating_mul(acc.size()) } else { 0 })?;
+    reduction.partials = scratch.global(0..scratch.bytes);
+    // SAFETY: the caller's contract. The pieces cover each row once, and each part has its partials.
+    unsafe {
+        for piece in &plan.pieces {
+            if plan.short { launch_piece::<R, I, O, 4, 2>(device, reduction, kept, &plan, piece) } else { launch_piece::<R, I, O, 1, 8>(device, reduction, kept, &plan, piece) }?;
+        }
+        if parts == 1 {
+            return Ok(());
+        }
+        let block_per_row = parts > plan::MOST_PARTS_A_THREAD;
+        let kernel = ReduceFinish { reduction, kept: dims::walk(kept.iter().copied()), rows, parts, block_per_row };
+        device.launch_blocks(R::code(), if block_per_row { rows } else { rows.div_ceil(THREADS) }, 0, &kernel)
+    }
+}
+
+unsafe fn launch_piece<R, I, O, const ROWS: usize, const STEPS: usize>(device: &Device, mut reduction: Reduction<R, I, O>, kept: &[InOut], plan: &Plan, piece: &Piece) -> Result<()>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    for (c, &size) in I::SIZES.iter().enumerate() {
+        reduction.input[c] = reduction.input[c].offset(piece.offsets[c] * size as isize);
+    }
+    let kernel = ReduceAxes::<R, I, O, ROWS, STEPS> {
+        reduction,
+        kept: dims::walk(kept.iter().copied()),
+        reduced: dims::walk(piece.dims.iter().copied()),
+        rows: dims::volume(kept),
+        row_blocks: Divisor::new(plan.row_blocks),
+        first_index: piece.first_index as u64,
+        first_partial: piece.first_part,
+        len: dims::volume(&piece.dims) as u32,
+        chunk: piece.chunk as u32,
+        lane_bits: plan.lanes.ilog2(),
+        warp_bits: plan.warps.ilog2(),
+        finishes: plan.parts() == 1,
+    };
+    let shared_bytes = if plan.warps > 1 { THREADS * size_of::<R::Acc>() } else { 0 };
+    // SAFETY: the caller's contract.
+    unsafe { device.launch_blocks(R::code(), plan.row_blocks * piece.parts, shared_bytes, &kernel) }
+}

@@ -1,0 +1,16 @@
+//! The typed face of the algorithms: the traits that carry them, and what implements those.
+
+mod create;
+mod print;
+mod read;
+mod run;
+mod source;
+mod transfer;
+mod write;
+mod zip;
+
+pub use read::Data;
+pub use run::IndexType;
+pub(crate) use source::{Sink, Source, column};
+pub use write::DataMut;
+pub use zip::{Zip, zip};

@@ -1,0 +1,333 @@
+//! The algorithms that only read their input.
+
+use super::run::{self, IndexType};
+use super::source::{Element, Kind, Shaped, Source, column};
+use super::transfer::CopyTarget;
+use super::{DataMut, zip};
+use crate::algorithms::copy::download;
+use crate::array::{ArrayView, DeviceArray};
+use crate::device::Device;
+use crate::error::{Result, error};
+use crate::layout::{Axes, Layout};
+use crate::memory::DeviceSlice;
+use crate::ops::{self, Map, Reduce};
+use bytemuck::Pod;
+use std::ops::RangeBounds;
+use warpcraft_kernels::columns::Columns;
+use warpcraft_kernels::ops::arithmetic::Cast;
+use warpcraft_std::args::Table;
+use warpcraft_std::number::Number;
+
+/// Device data with elements of type `T`: a vector, slice, array, view or [`zip`]. This trait is sealed.
+///
+/// A new result is a [`DeviceVec`](crate::DeviceVec) if the input is flat, and a [`DeviceArray`] if it has a
+/// shape. An `_into` form writes to existing data of the result's shape, or to flat data of its length, and
+/// never waits. Methods that need `T: Pod` or `T: Number` are for data that is not zipped.
+pub trait Data<T>: Source<Item = T> {
+    /// The device that it is on.
+    fn device(&self) -> &Device {
+        self.__columns()[0].device
+    }
+
+    /// The number of elements.
+    fn len(&self) -> usize where T: Pod {
+        column(self).len()
+    }
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool where T: Pod {
+        self.len() == 0
+    }
+
+    /// The device's address of the first element, for another library to read.
+    /// Order its work with ours through [`Device::raw_stream`].
+    fn as_ptr(&self) -> *const T where T: Pod {
+        std::ptr::with_exposed_provenance(column(self).address)
+    }
+
+    /// A range of contiguous elements.
+    fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> where T: Pod {
+        // SAFETY: `self` is borrowed.
+        unsafe { DeviceSlice::of(column(self), range) }
+    }
+
+    /// All of it as a view of its own shape.
+    fn as_view(&self) -> ArrayView<'_, T> where T: Pod {
+        // SAFETY: `self` is borrowed.
+        unsafe { ArrayView::of(column(self)) }
+    }
+
+    /// All of it under a row-major shape of the same size.
+    fn view(&self, shape: impl AsRef<[usize]>) -> Result<ArrayView<'_, T>> where T: Pod {
+        self.as_view().reshape(shape)
+    }
+
+    /// Contiguous elements under any shape and strides, starting from element `offset`.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[1, 2, 3, 4])?;
+    /// let windows = x.view_strided(0, [3, 2], [1, 1])?;
+    /// assert_eq!(windows.reduce_axis(Axis(1), ops::Sum)?.to_vec()?, [3, 5, 7]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn view_strided(&self, offset: usize, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>) -> Result<ArrayView<'_, T>> where T: Pod {
+        let all = column(self).flattened("lay strides over it")?;
+        let layout = Layout::strided(offset, shape.as_ref(), strides.as_ref(), all.len())?;
+        // SAFETY: `self` is borrowed, and the layout stays within it.
+        Ok(unsafe { ArrayView::of(all.part((layout, offset as isize))) })
+    }
+
+    /// Lends contiguous elements to an op, as one of its fields.
+    fn as_table(&self) -> Result<Table<'_, T>> where T: Pod {
+        let all = column(self).flattened("use it as a table")?;
+        // SAFETY: `self` is borrowed for as long as the table lives.
+        Ok(unsafe { Table::__new(all.address, all.len(), all.device.id().0) })
+    }
+
+    /// Waits, and copies the elements to the host in row-major order.
+    fn to_vec(&self) -> Result<Vec<T>> where T: Pod {
+        let (from, mut elements) = (column(self), Vec::<T>::new());
+        elements.try_reserve_exact(from.len()).map_err(|_| error!(OutOfMemory, "the host has no room for {} elements of {} bytes", from.len(), from.size))?;
+        // SAFETY: the download fills the room that was just claimed.
+        unsafe { download(elements.as_mut_ptr().cast(), &from).map(|()| elements.set_len(from.len())) }?;
+        Ok(elements)
+    }
+
+    /// Copies to a host slice of the same length, which waits, or to device data of the same shape.
+    fn copy_to(&self, to: &mut (impl CopyTarget<T> + ?Sized)) -> Result<()> where T: Pod {
+        // SAFETY: what is borrowed exclusively lies apart from `self`.
+        unsafe { to.__fill_from(column(self)) }
+    }
+
+    /// A contiguous copy on the same device.
+    fn copied(&self) -> Result<<Self::Kind as Kind>::Owned<T>> where T: Pod {
+        // SAFETY: the column holds `T`s.
+        unsafe { run::copied::<T, Self::Kind>(column(self)) }
+    }
+
+    /// Waits, and copies the elements to an ndarray array of the same shape.
+    #[cfg(feature = "ndarray")]
+    fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>> where T: Pod {
+        let view = self.as_view();
+        ndarray::ArrayD::from_shape_vec(view.shape(), self.to_vec()?).map_err(|cause| error!(Shape, "ndarray refuses shape {:?}: {cause}", view.shape()))
+    }
+
+    /// A copy with the axes in reverse order.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::<f32>::arange(&Device::best()?, 6)?;
+    /// let t = x.view([2, 3])?.transpose()?;
+    /// assert_eq!((t.shape(), t.to_vec()?), (&[3, 2][..], vec![0.0, 3.0, 1.0, 4.0, 2.0, 5.0]));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn transpose(&self) -> Result<DeviceArray<T>> where T: Pod {
+        self.as_view().t().copied()
+    }
+
+    /// [`transpose`](Self::transpose) into existing data.
+    fn transpose_into(&self, mut out: impl DataMut<T>) -> Result<()> where T: Pod {
+        self.as_view().t().copy_to(&mut out)
+    }
+
+    /// A copy whose axis `i` is this one's axis `axes[i]`.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let pixels = DeviceVec::<u8>::arange(&Device::best()?, 6)?;
+    /// let planes = pixels.view([1, 2, 3])?.permute([2, 0, 1])?;
+    /// assert_eq!(planes.to_vec()?, [0, 3, 1, 4, 2, 5]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn permute(&self, axes: impl AsRef<[usize]>) -> Result<DeviceArray<T>> where T: Pod {
+        self.as_view().permuted_axes(axes)?.copied()
+    }
+
+    /// [`permute`](Self::permute) into existing data.
+    fn permute_into(&self, axes: impl AsRef<[usize]>, mut out: impl DataMut<T>) -> Result<()> where T: Pod {
+        self.as_view().permuted_axes(axes)?.copy_to(&mut out)
+    }
+
+    /// Applies `op` to each element. An op with a tuple `Output` gives a tuple of results.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[1, -2])?;
+    /// assert_eq!(x.map(ops::Neg)?.to_vec()?, [-1, 2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn map<F, C>(&self, op: F) -> Result<<F::Output as Element<C>>::Owned<Self::Kind>>
+    where
+        F: Map<T, Output: Element<C>>,
+        C: Columns<Item = F::Output>,
+    {
+        run::map(self, op)
+    }
+
+    /// [`map`](Self::map) into existing data, which is a [`zip`] for a tuple `Output`.
+    fn map_into<F: Map<T>>(&self, op: F, mut out: impl DataMut<F::Output>) -> Result<()> {
+        run::map_into(self, op, &mut out)
+    }
+
+    /// Converts each element as `as` does. Halves convert by way of `f32`.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[-1.5f32, 300.0])?;
+    /// assert_eq!(x.cast::<u8>()?.to_vec()?, [0, 255]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn cast<U: Number>(&self) -> Result<<Self::Kind as Kind>::Owned<U>> where T: Number {
+        run::map::<Self, _, (U,)>(self, Cast::<U>::default())
+    }
+
+    /// [`cast`](Self::cast) into existing data.
+    fn cast_into<U: Number>(&self, out: impl DataMut<U>) -> Result<()> where T: Number {
+        self.map_into(Cast::<U>::default(), out)
+    }
+
+    /// Reduces all the elements, and waits for the result. The same layout on the same device gives the same bits.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[200u8, 100, 50])?;
+    /// assert_eq!(x.reduce(ops::Sum)?, 350);
+    /// assert_eq!((x.sum()?, x.min()?, x.argmax()?, x.dot(&x)?), (350, 50, 0, 52_500));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn reduce<R, C>(&self, op: R) -> Result<R::Output>
+    where
+        R: Reduce<T, Output: Element<C>>,
+        C: Columns<Item = R::Output>,
+    {
+        run::reduce::<Self, R, C>(self, op)
+    }
+
+    /// [`reduce`](Self::reduce) into one element on the device. With an op from [`ops`] it is the `_into` form of
+    /// [`sum`](Self::sum) and its relatives.
+    fn reduce_into<R: Reduce<T>>(&self, op: R, mut out: impl DataMut<R::Output>) -> Result<()> {
+        run::reduce_into(self, None, op, &mut out)
+    }
+
+    /// Reduces along one axis or several, reading the input in place.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::<f32>::arange(&Device::best()?, 10)?;
+    /// let m = x.view([2, 5])?;
+    /// assert_eq!(m.reduce_axis(Axis(1), ops::Sum)?.to_vec()?, [10.0, 35.0]);
+    /// assert_eq!(m.reduce_axis(Axis(1).keep_dims(), ops::Mean)?.shape(), [2, 1]);
+    /// assert_eq!(m.reduce_axis([Axis(0), Axis(1)], ops::ArgMax)?.to_vec()?, [9]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn reduce_axis<R, C>(&self, axes: impl Into<Axes>, op: R) -> Result<<R::Output as Element<C>>::Owned<Shaped>>
+    where
+        R: Reduce<T, Output: Element<C>>,
+        C: Columns<Item = R::Output>,
+    {
+        run::reduce_axes(self, Some(axes.into()), op)
+    }
+
+    /// [`reduce_axis`](Self::reduce_axis) into existing data.
+    fn reduce_axis_into<R: Reduce<T>>(&self, axes: impl Into<Axes>, op: R, mut out: impl DataMut<R::Output>) -> Result<()> {
+        run::reduce_into(self, Some(axes.into()), op, &mut out)
+    }
+
+    /// The sum, widened: integers to 64 bits, halves to `f32`.
+    fn sum(&self) -> Result<T::Sum> where T: Number {
+        self.reduce(ops::Sum)
+    }
+
+    /// The product, widened as the sum is.
+    fn product(&self) -> Result<T::Sum> where T: Number {
+        self.reduce(ops::Product)
+    }
+
+    /// The sum of the products with `other`'s elements, widened as the sum is. The shapes must be equal.
+    fn dot(&self, other: impl Data<T>) -> Result<T::Sum> where T: Number {
+        let (ours, theirs) = (self.as_view(), other.as_view());
+        if ours.shape() != theirs.shape() {
+            return Err(error!(Shape, "cannot take the dot product of shapes {:?} and {:?}", ours.shape(), theirs.shape()));
+        }
+        zip((ours, theirs)).reduce(ops::Dot)
+    }
+
+    /// The smallest element, or NaN if there is one. No elements is an error.
+    fn min(&self) -> Result<T> where T: Number {
+        self.reduce(ops::Min)
+    }
+
+    /// The largest element, or NaN if there is one. No elements is an error.
+    fn max(&self) -> Result<T> where T: Number {
+        self.reduce(ops::Max)
+    }
+
+    /// The row-major index of the first smallest element, or of the first NaN. No elements is an error.
+    fn argmin(&self) -> Result<usize> where T: Number {
+        self.reduce(ops::ArgMin).map(|index| index as usize)
+    }
+
+    /// The row-major index of the first largest element, or of the first NaN. No elements is an error.
+    fn argmax(&self) -> Result<usize> where T: Number {
+        self.reduce(ops::ArgMax).map(|index| index as usize)
+    }
+
+    /// [`argmin`](Self::argmin) into one `u64`, `i64` or `u32` on the device.
+    fn argmin_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+        run::index_into(self, None, ops::ArgMin, &mut out)
+    }
+
+    /// [`argmax`](Self::argmax) into one `u64`, `i64` or `u32` on the device.
+    fn argmax_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+        run::index_into(self, None, ops::ArgMax, &mut out)
+    }
+
+    /// [`ops::ArgMin`] along axes, into `u64`, `i64` or `u32`.
+    fn argmin_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+        run::index_into(self, Some(axes.into()), ops::ArgMin, &mut out)
+    }
+
+    /// [`ops::ArgMax`] along axes, into `u64`, `i64` or `u32`.
+    fn argmax_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+        run::index_into(self, Some(axes.into()), ops::ArgMax, &mut out)
+    }
+
+    /// The mean: `f64` for integers, and at least `f32` for floats. That of no elements is NaN.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[0, 0, 6, 8])?;
+    /// assert_eq!((x.mean()?, x.l2_norm()?, x.variance(0)?.round()), (3.5, 10.0, 13.0));
+    /// assert_eq!((x.any()?, x.all()?, x.count_nonzero()?), (true, false, 2));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    fn mean(&self) -> Result<T::Real> where T: Number {
+        self.reduce(ops::Mean)
+    }
+
+    /// The variance, dividing by the count less `ddof`: 0 for a population, 1 for a sample.
+    fn variance(&self, ddof: u32) -> Result<T::Real> where T: Number {
+        self.reduce(ops::Variance { ddof })
+    }
+
+    /// The square root of the sum of squares.
+    fn l2_norm(&self) -> Result<T::Real> where T: Number {
+        self.reduce(ops::L2Norm)
+    }
+
+    /// Whether any element is not zero.
+    fn any(&self) -> Result<bool> where T: Number {
+        self.reduce(ops::Any).map(|any| any != 0)
+    }
+
+    /// Whether no element is zero.
+    fn all(&self) -> Result<bool> where T: Number {
+        self.reduce(ops::All).map(|all| all != 0)
+    }
+
+    /// The number of elements that are not zero.
+    fn count_nonzero(&self) -> Result<usize> where T: Number {
+        self.reduce(ops::CountNonzero).map(|count| count as usize)
+    }
+}

@@ -1,0 +1,150 @@
+//! The sealed traits behind [`Data`] and [`DataMut`], and the rules for the types of results.
+
+use super::{Data, DataMut};
+use crate::array::{ArrayView, ArrayViewMut, DeviceArray};
+use crate::layout::Layout;
+use crate::memory::{Buffer, DeviceSlice, DeviceSliceMut, DeviceVec, UnifiedVec};
+use crate::operands::Column;
+use arrayvec::ArrayVec;
+use bytemuck::Pod;
+use warpcraft_kernels::columns::{Columns, MAX_COLUMNS};
+
+/// Device data that can be read.
+///
+/// # Safety
+/// The columns hold the types of `Columns`, and nothing writes them while `self` is borrowed.
+pub unsafe trait Source {
+    type Item;
+    type Columns: Columns<Item = Self::Item>;
+    type Kind: Kind;
+
+    /// Each column as it is, before any broadcasting.
+    fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS>;
+}
+
+/// Device data that can be written.
+///
+/// # Safety
+/// While `self` is borrowed exclusively, nothing else reaches its elements, and none stands in it twice.
+pub unsafe trait Sink: Source {}
+
+impl<S: Source> Data<S::Item> for S {}
+impl<S: Sink> DataMut<S::Item> for S {}
+
+/// The only column of data that is not zipped.
+pub(crate) fn column<S: Source<Item: Pod> + ?Sized>(data: &S) -> Column<'_> {
+    data.__columns()[0]
+}
+
+/// Whether results keep a shape.
+pub trait Kind {
+    /// What holds a result: a `DeviceVec` or a `DeviceArray`.
+    type Owned<T: Pod>: DataMut<T>;
+    /// The kind of this zipped with another.
+    type With<Other: Kind>: Kind;
+
+    fn wrap<T: Pod>(array: DeviceArray<T>) -> Self::Owned<T>;
+}
+
+/// Vectors and slices.
+pub struct Flat;
+
+impl Kind for Flat {
+    type Owned<T: Pod> = DeviceVec<T>;
+    type With<Other: Kind> = Other;
+
+    fn wrap<T: Pod>(array: DeviceArray<T>) -> DeviceVec<T> {
+        array.into()
+    }
+}
+
+/// Arrays and views.
+pub struct Shaped;
+
+impl Kind for Shaped {
+    type Owned<T: Pod> = DeviceArray<T>;
+    type With<Other: Kind> = Self;
+
+    fn wrap<T: Pod>(array: DeviceArray<T>) -> DeviceArray<T> {
+        array
+    }
+}
+
+/// An op's output: a `Pod` type in one column, or a tuple in several. `C` lists the columns, and is inferred.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be stored on a device", note = "use a `Pod` type, or a tuple of up to four")]
+pub trait Element<C> {
+    /// A vector or array, or a tuple of them.
+    type Owned<K: Kind>;
+
+    /// # Safety
+    /// There is a buffer for each column, written in full under the contiguous `layout`.
+    unsafe fn own<K: Kind>(buffers: ArrayVec<Buffer, MAX_COLUMNS>, layout: Layout) -> Self::Owned<K>;
+}
+
+macro_rules! elements {
+    ($(($($type:ident),*))*) => {$(
+        #[allow(unused_parens)]
+        impl<$($type: Pod),*> Element<($($type,)*)> for ($($type),*) {
+            type Owned<K: Kind> = ($(K::Owned<$type>),*);
+
+            unsafe fn own<K: Kind>(mut buffers: ArrayVec<Buffer, MAX_COLUMNS>, layout: Layout) -> Self::Owned<K> {
+                // SAFETY: the caller's contract.
+                ($(K::wrap::<$type>(DeviceArray { elements: unsafe { DeviceVec::from_buffer(buffers.remove(0), layout.len()) }, layout })),*)
+            }
+        }
+    )*};
+}
+elements!((A)(A, B)(A, B, C)(A, B, C, D));
+
+macro_rules! sources {
+    ($([$($generics:tt)*] $type:ty: $kind:ty, |$this:ident| $column:expr;)*) => {$(
+        // SAFETY: it owns or borrows one column of `T`.
+        unsafe impl<T: Pod, $($generics)*> Source for $type {
+            type Item = T;
+            type Columns = (T,);
+            type Kind = $kind;
+
+            fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
+                let $this = self;
+                ArrayVec::from_iter([$column])
+            }
+        }
+    )*};
+}
+
+sources! {
+    [] DeviceVec<T>: Flat, |vector| vector.column();
+    [] UnifiedVec<T>: Flat, |vector| vector.column();
+    [] DeviceArray<T>: Shaped, |array| array.column();
+    [Access] DeviceSlice<'_, T, Access>: Flat, |slice| slice.column;
+    [Access] ArrayView<'_, T, Access>: Shaped, |view| view.column;
+}
+
+macro_rules! references {
+    ($($reference:ty),*) => {$(
+        // SAFETY: it borrows a source.
+        unsafe impl<S: Source> Source for $reference {
+            type Item = S::Item;
+            type Columns = S::Columns;
+            type Kind = S::Kind;
+
+            fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
+                S::__columns(self)
+            }
+        }
+    )*};
+}
+references!(&S, &mut S);
+
+// SAFETY: it owns its elements.
+unsafe impl<T: Pod> Sink for DeviceVec<T> {}
+// SAFETY: it owns its elements.
+unsafe impl<T: Pod> Sink for UnifiedVec<T> {}
+// SAFETY: it owns its elements.
+unsafe impl<T: Pod> Sink for DeviceArray<T> {}
+// SAFETY: it borrows its elements exclusively.
+unsafe impl<T: Pod> Sink for DeviceSliceMut<'_, T> {}
+// SAFETY: it borrows its elements exclusively, and does not overlap itself.
+unsafe impl<T: Pod> Sink for ArrayViewMut<'_, T> {}
+// SAFETY: it borrows a sink exclusively.
+unsafe impl<S: Sink> Sink for &mut S {}

@@ -1,0 +1,115 @@
+//! What the host may pass for each kind of kernel parameter.
+//!
+//! Device data is passed by reference only: an owned vector would be freed before the launch.
+
+use super::Launcher;
+use crate::algorithms::admit;
+use crate::data::{Sink, Source, column};
+use crate::error::{Result, error};
+use crate::operands::Column;
+use bytemuck::Pod;
+use warpcraft_std::args::{Atomics, ByValue, Extent, Out, RawOut, RawShared, RawView, Scatter, Slice, Value, View};
+use warpcraft_std::shared::{Shared, SharedArray};
+
+/// An argument for a parameter of this `Form`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not fit this parameter of the kernel",
+    label = "the parameter is `{Form}`",
+    note = "pass `&data` for a slice or `View`, `&mut data` for an `Out`, `Atomics` or `Scatter`, and a length for a `Shared`; element types must match"
+)]
+pub trait Argument<Form> {
+    /// The form in which it crosses.
+    type Raw;
+
+    /// Checks it, and gives that form.
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<Self::Raw>;
+}
+
+impl Launcher<'_> {
+    pub(crate) fn column_of<'d>(&self, data: &'d impl Source<Item: Pod>) -> Result<Column<'d>> {
+        let column = column(data);
+        self.device.expect_same("the data", column.device).map(|()| column)
+    }
+
+    /// Contiguous data of any rank also passes for rank 1.
+    fn view<const N: usize>(&self, data: &impl Source<Item: Pod>) -> Result<RawView<N>> {
+        let column = self.column_of(data)?;
+        let Column { address, layout, .. } = if N == 1 && column.layout.rank() != 1 { column.flattened("pass it as rank 1")? } else { column };
+        let axes = layout.shape().try_into().ok().zip(layout.strides().try_into().ok());
+        let (shape, strides) = axes.ok_or_else(|| error!(Shape, "the parameter has rank {N}, but the data has shape {:?}", layout.shape()))?;
+        Ok(RawView { address, shape, strides })
+    }
+
+    /// Claims shared memory. The launch refuses a total that is too large, before these numbers are used.
+    fn share<T>(&mut self, len: usize) -> RawShared {
+        const { assert!(align_of::<T>() <= 16, "shared memory is aligned to at most 16 bytes") };
+        let offset = self.shared_bytes.checked_next_multiple_of(16).unwrap_or(usize::MAX);
+        self.shared_bytes = offset.saturating_add(len.saturating_mul(size_of::<T>()));
+        self.has_other_effects = true;
+        RawShared { offset: offset as u32, len: len as u32 }
+    }
+}
+
+impl<T: Value> Argument<ByValue<T>> for T {
+    type Raw = T;
+
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<T> {
+        // SAFETY: the value goes straight to the launch.
+        unsafe { admit(launcher.device, self) }
+    }
+}
+
+impl<T: Pod, S: Source<Item = T>> Argument<Slice<T>> for &S {
+    type Raw = [usize; 2];
+
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<[usize; 2]> {
+        launcher.column_of(self)?.flattened("pass it as a slice").map(|column| [column.address, column.len()])
+    }
+}
+
+impl<T: Pod, S: Source<Item = T>, const N: usize> Argument<View<'static, T, N>> for &S {
+    type Raw = RawView<N>;
+
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
+        launcher.view(self)
+    }
+}
+
+impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<Out<'static, T, N>> for &mut S {
+    type Raw = RawOut<N>;
+
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawOut<N>> {
+        launcher.has_out = true;
+        launcher.view(self).map(|view| RawOut(view, Extent::new(view.shape)))
+    }
+}
+
+macro_rules! shared_writes {
+    ($($form:ident)*) => {$(
+        impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<$form<'static, T, N>> for &mut S {
+            type Raw = RawView<N>;
+
+            fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
+                launcher.has_other_effects = true;
+                launcher.view(self)
+            }
+        }
+    )*};
+}
+shared_writes!(Atomics Scatter);
+
+impl<T> Argument<Shared<'static, T>> for usize {
+    type Raw = RawShared;
+
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawShared> {
+        Ok(launcher.share::<T>(self))
+    }
+}
+
+impl<T, const N: usize> Argument<SharedArray<'static, T, N>> for () {
+    type Raw = RawShared;
+
+    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawShared> {
+        Ok(launcher.share::<T>(N))
+    }
+}

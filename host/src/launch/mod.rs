@@ -1,0 +1,55 @@
+//! Launches of users' own kernels.
+
+mod arguments;
+mod grid;
+
+pub use arguments::Argument;
+pub use grid::Grid;
+
+use crate::backend::{Entry, Resources};
+use crate::device::Device;
+use crate::error::{Error, Result, ensure};
+use warpcraft_std::args::ITEMS_PER_THREAD;
+use warpcraft_std::kernel::{Code, Kernel};
+
+/// Gathers the arguments of one launch. `#[kernel]` writes the calls.
+pub struct Launcher<'a> {
+    device: &'a Device,
+    kernel: &'a str,
+    shared_bytes: usize,
+    /// Whether an argument is an `Out`, which covers its elements under any grid.
+    has_out: bool,
+    /// Whether an argument lets threads leave any other mark.
+    has_other_effects: bool,
+}
+
+impl<'a> Launcher<'a> {
+    /// Starts a launch of the kernel with this name.
+    pub fn new(device: &'a Device, kernel: &'a str) -> Self {
+        Self { device, kernel, shared_bytes: 0, has_out: false, has_other_effects: false }
+    }
+
+    /// Checks the argument for the parameter `name`, and gives the form in which it crosses.
+    pub fn lower<Form, A: Argument<Form>>(&mut self, name: &str, argument: A) -> Result<A::Raw> {
+        argument.lower(self).map_err(|cause| Error::new(cause.kind(), format_args!("argument `{name}` of `{}`: {cause}", self.kernel)))
+    }
+
+    /// Queues the kernel.
+    ///
+    /// # Safety
+    /// `code` is the kernel's, each of its fields came from `lower`, and the arguments are still borrowed.
+    pub unsafe fn launch<K: Kernel>(self, code: Code, grid: Grid, kernel: &K) -> Result<()> {
+        let items = if self.has_out && !self.has_other_effects { Some(ITEMS_PER_THREAD) } else { None };
+        let geometry = grid.geometry(self.kernel, items, self.shared_bytes, self.device.limits())?;
+        // SAFETY: the caller's contract, and the geometry is within the limits.
+        unsafe { self.device.launch(code, geometry, kernel) }
+    }
+
+    /// Asks the driver about the kernel.
+    pub fn resources<K: Kernel>(self, code: Code, threads: usize, shared_bytes: usize) -> Result<Resources> {
+        let shared_bytes = self.shared_bytes.saturating_add(shared_bytes);
+        ensure!(threads > 0, Grid, "a block of `{}` needs at least one thread", self.kernel);
+        Grid::new(1, threads).geometry(self.kernel, None, shared_bytes, self.device.limits())?;
+        self.device.backend().resources(Entry::of::<K>(code), threads, shared_bytes)
+    }
+}

@@ -1,0 +1,70 @@
+//! GPU algorithms and GPU kernels in plain Rust.
+//!
+//! ```
+//! use warpcraft::prelude::*;
+//!
+//! let device = Device::best()?;
+//! let x = DeviceVec::from_slice(&device, &[2.0f32, -4.0, 8.0])?;
+//! let y = DeviceVec::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
+//! let mut product = zip((&x, &y)).map(ops::Mul)?;
+//! product.sort()?;
+//! assert_eq!(product.to_vec()?, [-8.0, 2.0, 24.0]);
+//! assert_eq!(product.sum()?, 18.0);
+//! # Ok::<(), warpcraft::Error>(())
+//! ```
+//!
+//! The algorithms are the methods of [`Data`] and [`DataMut`]. Your own ops and kernels go in a file that
+//! imports [`kernel`](mod@kernel) and is compiled by `warpcraft_build`.
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+pub mod kernel;
+pub mod ops;
+
+pub use bytemuck::{Pod, Zeroable};
+pub use half::{bf16, f16};
+pub use warpcraft_std::float::Float;
+pub use warpcraft_std::number::Number;
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod algorithms;
+#[cfg(not(target_arch = "nvptx64"))]
+mod array;
+#[cfg(not(target_arch = "nvptx64"))]
+mod backend;
+#[cfg(not(target_arch = "nvptx64"))]
+mod data;
+#[cfg(not(target_arch = "nvptx64"))]
+mod device;
+#[cfg(not(target_arch = "nvptx64"))]
+mod error;
+#[cfg(not(target_arch = "nvptx64"))]
+mod event;
+#[cfg(not(target_arch = "nvptx64"))]
+mod launch;
+#[cfg(not(target_arch = "nvptx64"))]
+mod layout;
+#[cfg(not(target_arch = "nvptx64"))]
+mod memory;
+#[cfg(not(target_arch = "nvptx64"))]
+mod operands;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod prelude;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod ptx;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub use {
+    array::{ArrayView, ArrayViewMut, DeviceArray},
+    backend::Resources,
+    data::{Data, DataMut, IndexType, Zip, zip},
+    device::Device,
+    error::{Error, ErrorKind, Result},
+    event::Event,
+    launch::Grid,
+    layout::{Axes, Axis},
+    memory::{DeviceSlice, DeviceSliceMut, DeviceVec, PinnedVec, UnifiedVec},
+    warpcraft_sim::AccessCounts,
+};

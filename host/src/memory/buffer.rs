@@ -1,0 +1,78 @@
+//! One allocation.
+
+use crate::backend::{ALIGN, Memory};
+use crate::device::Device;
+use crate::error::{Result, error};
+use crate::layout::Layout;
+use crate::operands::Column;
+use std::ops::Range;
+use warpcraft_std::global::Global;
+
+/// Bytes that start unwritten, and are freed once the work queued before the drop is done. It keeps its
+/// device alive.
+pub struct Buffer {
+    pub(crate) device: Device,
+    pub(crate) address: usize,
+    pub(crate) bytes: usize,
+    pub(crate) memory: Memory,
+}
+
+impl Buffer {
+    /// Room for `len` elements of `size` bytes.
+    pub(crate) fn new(device: &Device, len: usize, size: usize, memory: Memory) -> Result<Self> {
+        let bytes = len.checked_mul(size).ok_or_else(|| error!(OutOfMemory, "cannot allocate {len} elements of {size} bytes: the size overflows"))?;
+        Ok(Self { address: device.allocate(bytes, memory)?, device: device.clone(), bytes, memory })
+    }
+
+    pub(crate) fn of<T>(device: &Device, len: usize, memory: Memory) -> Result<Self> {
+        const { assert!(size_of::<T>() > 0 && align_of::<T>() <= ALIGN, "an element must have a size, and be aligned to at most 256 bytes") };
+        Self::new(device, len, size_of::<T>(), memory)
+    }
+
+    /// Device memory for the length of one call.
+    pub(crate) fn scratch(device: &Device, bytes: usize) -> Result<Self> {
+        Self::new(device, bytes, 1, Memory::Device)
+    }
+
+    /// Room for a contiguous copy of `column`, and its layout.
+    pub(crate) fn like(column: &Column<'_>) -> Result<(Self, Layout)> {
+        Ok((Self::new(column.device, column.len(), column.size, Memory::Device)?, Layout::contiguous(column.layout.shape())?))
+    }
+
+    /// Its first elements, which must cover a contiguous `layout`.
+    pub(crate) fn column(&self, size: usize, layout: Layout) -> Column<'_> {
+        debug_assert!(layout.len() * size <= self.bytes);
+        Column { device: &self.device, address: self.address, size, layout }
+    }
+
+    /// A pointer to some of its bytes.
+    pub(crate) fn global<T: Copy>(&self, bytes: Range<usize>) -> Global<T> {
+        assert!(bytes.end <= self.bytes);
+        Global::new(self.address + bytes.start, self.address + bytes.start..self.address + bytes.end, true)
+    }
+
+    /// Queues a fill of its first `bytes` with zeros.
+    pub(crate) fn zero(&self, bytes: usize) -> Result<()> {
+        // SAFETY: the range is within the allocation, which is being filled by its owner.
+        if bytes == 0 { Ok(()) } else { unsafe { self.device.backend().zero(self.address, bytes.min(self.bytes)) } }
+    }
+
+    /// Hands it to a device that shares its memory.
+    pub(crate) fn hand_to(&mut self, device: &Device) -> Result<()> {
+        device.follow(&self.device)?;
+        self.device.count_allocation(self.bytes, self.memory, false);
+        device.count_allocation(self.bytes, self.memory, true);
+        self.device = device.clone();
+        Ok(())
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.bytes > 0 {
+            self.device.count_allocation(self.bytes, self.memory, false);
+            // SAFETY: it was allocated so, on this queue or one that this follows.
+            unsafe { self.device.backend().free(self.address, self.bytes, self.memory) };
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Borrowed runs of device memory.
+
+use crate::backend::ALIGN;
+use crate::device::Device;
+use crate::error::Result;
+use crate::layout::{Layout, resolve_range};
+use crate::operands::Column;
+use bytemuck::Pod;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+/// Marks a shared borrow.
+#[derive(Clone, Copy)]
+pub struct ReadOnly;
+
+/// Marks an exclusive borrow.
+pub struct Writable;
+
+/// A contiguous run of a vector, or of another library's memory. It has the algorithms of a vector.
+#[derive(Clone, Copy)]
+pub struct DeviceSlice<'a, T, Access = ReadOnly> {
+    pub(crate) column: Column<'a>,
+    marker: PhantomData<(fn() -> T, Access)>,
+}
+
+/// A [`DeviceSlice`] that can be written.
+pub type DeviceSliceMut<'a, T> = DeviceSlice<'a, T, Writable>;
+
+impl<'a, T: Pod, Access> DeviceSlice<'a, T, Access> {
+    /// # Safety
+    /// The column holds `T`s, and is borrowed as `Access` says.
+    pub(crate) unsafe fn of(column: Column<'a>, range: impl RangeBounds<usize>) -> Result<Self> {
+        let column = column.flattened("take a flat range")?;
+        let range = resolve_range(range, column.len())?;
+        Ok(Self { column: column.part((Layout::flat(range.len()), range.start as isize)), marker: PhantomData })
+    }
+
+    unsafe fn foreign(device: &'a Device, address: usize, len: usize) -> Self {
+        const { assert!(size_of::<T>() > 0, "an element must have a size") };
+        let address = if len == 0 { ALIGN } else { address };
+        Self { column: Column { device, address, size: size_of::<T>(), layout: Layout::flat(len) }, marker: PhantomData }
+    }
+}
+
+impl<'a, T: Pod> DeviceSlice<'a, T> {
+    /// Borrows memory that another library owns, with no copy. For the CPU and the simulator it is host memory.
+    ///
+    /// # Safety
+    /// Unless `len` is 0, `pointer` must be aligned and point at `len` initialised elements that `device` can
+    /// read. Work that writes them must be ordered before the handle's queue, and they must stay allocated
+    /// and unchanged until the work queued through this slice is done.
+    pub unsafe fn from_raw_parts(device: &'a Device, pointer: *const T, len: usize) -> Self {
+        // SAFETY: the caller's contract.
+        unsafe { Self::foreign(device, pointer.expose_provenance(), len) }
+    }
+
+    /// A range of this slice, which may outlive it.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        // SAFETY: a shared borrow may be shared further.
+        unsafe { Self::of(self.column, range) }
+    }
+}
+
+impl<'a, T: Pod> DeviceSliceMut<'a, T> {
+    /// Borrows, to write, memory that another library owns.
+    ///
+    /// # Safety
+    /// As for [`DeviceSlice::from_raw_parts`], and nothing else may read or write the elements until the work
+    /// queued through this slice is done.
+    pub unsafe fn from_raw_parts_mut(device: &'a Device, pointer: *mut T, len: usize) -> Self {
+        // SAFETY: the caller's contract.
+        unsafe { Self::foreign(device, pointer.expose_provenance(), len) }
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads from the package's manifest what the GPU build must have in common with it.
+//!
+//! `cargo metadata` would be simpler, but it fails when dependencies are vendored.
+
+use crate::error::{self, Error, Result};
+use std::env;
+use std::path::{Path, PathBuf};
+use toml::{Table, Value};
+
+struct Manifest {
+    folder: PathBuf,
+    table: Table,
+}
+
+impl Manifest {
+    fn read(folder: &Path) -> Result<Self> {
+        let path = folder.join("Cargo.toml");
+        let table = error::read(&path)?.parse().map_err(|error| Error::Setup(format!("{}: {error}", path.display())))?;
+        Ok(Self { folder: folder.into(), table })
+    }
+
+    fn get(&self, keys: &[&str]) -> Option<&Value> {
+        keys[1..].iter().try_fold(self.table.get(keys[0])?, |value, key| value.get(key))
+    }
+
+    /// A dependency's entry as a table that means the same in any folder.
+    fn portable(&self, entry: &Value) -> Table {
+        let mut entry = entry.as_table().cloned().unwrap_or_else(|| Table::from_iter([("version".into(), entry.clone())]));
+        if let Some(Value::String(path)) = entry.get_mut("path") {
+            *path = self.folder.join(&*path).display().to_string();
+        }
+        entry
+    }
+}
+
+/// The package that is being built, its workspace, and the workspace that cargo was run in.
+pub(crate) struct Package {
+    own: Manifest,
+    workspace: Manifest,
+    top: Manifest,
+}
+
+/// The package's features that are switched on.
+pub(crate) fn features() -> Vec<String> {
+    env::var("CARGO_CFG_FEATURE").unwrap_or_default().split_terminator(',').map(String::from).collect()
+}
+
+fn strings(list: Option<&Value>) -> impl Iterator<Item = &str> {
+    list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+}
+
+impl Package {
+    pub(crate) fn read(folder: &Path, out: &Path) -> Result<Self> {
+        let is_workspace = |folder: &&Path| Manifest::read(folder).is_ok_and(|manifest| manifest.table.contains_key("workspace"));
+        let workspace = folder.ancestors().find(is_workspace).unwrap_or(folder);
+        // A kernel library is built into its user's target folder, and under its user's lock file.
+        let entry = format!("name = \"{}\"", env::var("CARGO_PKG_NAME").unwrap_or_default());
+        let locks_us = |folder: &&Path| error::read(&folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&entry));
+        let top = out.ancestors().find(locks_us).unwrap_or(workspace);
+        Ok(Self { own: Manifest::read(folder)?, workspace: Manifest::read(workspace)?, top: Manifest::read(top)? })
+    }
+
+    /// Where the lock file and cargo's configuration are.
+    pub(crate) fn top_folder(&self) -> &Path {
+        &self.top.folder
+    }
+
+    /// The files that this was read from.
+    pub(crate) fn files(&self) -> [PathBuf; 3] {
+        [&self.own, &self.workspace, &self.top].map(|manifest| manifest.folder.join("Cargo.toml"))
+    }
+
+    pub(crate) fn edition(&self) -> &str {
+        match self.own.get(&["package", "edition"]) {
+            Some(Value::Table(_)) => self.workspace.get(&["workspace", "package", "edition"]),
+            edition => edition,
+        }
+        .and_then(Value::as_str)
+        .unwrap_or("2021")
+    }
+
+    pub(crate) fn patches(&self) -> Table {
+        let entries = |table: Option<&Value>| table.and_then(Value::as_table).cloned().unwrap_or_default().into_iter();
+        let source = |(url, crates): (String, Value)| {
+            (url, Value::Table(entries(Some(&crates)).map(|(name, entry)| (name, self.top.portable(&entry).into())).collect()))
+        };
+        entries(self.top.get(&["patch"])).map(source).collect()
+    }
+
+    /// The package's entry for a dependency, with default features off and the package's own forwarded.
+    pub(crate) fn dependency(&self, name: &str) -> Result<Table> {
+        let targets = self.own.get(&["target"]).and_then(Value::as_table).into_iter().flat_map(Table::values);
+        let mut sections = [&self.own.table].into_iter().chain(targets.filter_map(Value::as_table));
+        let own = sections.find_map(|section| ["dependencies", "dev-dependencies"].iter().find_map(|kind| section.get(*kind)?.get(name)));
+        let missing = || Error::Setup(format!("`{name}` is not among the dependencies in {}", self.files()[0].display()));
+        let own = own.ok_or_else(missing)?;
+        let mut entry = match own.get("workspace") {
+            Some(_) => self.workspace.portable(self.workspace.get(&["workspace", "dependencies", name]).ok_or_else(missing)?),
+            None => self.own.portable(own),
+        };
+        let enabled = features();
+        let implied = enabled.iter().flat_map(|feature| strings(self.own.get(&["features", feature])));
+        let forwarded = implied.filter_map(|item| item.split_once('/')).filter(|(of, _)| of.trim_end_matches('?') == name);
+        let all = strings(entry.get("features")).chain(strings(own.get("features"))).chain(forwarded.map(|(_, feature)| feature));
+        entry.insert("features".into(), Vec::from_iter(all.map(String::from)).into());
+        entry.insert("default-features".into(), false.into());
+        entry.remove("optional");
+        Ok(entry)
+    }
+}

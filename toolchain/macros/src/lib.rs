@@ -1,0 +1,49 @@
+//! The `#[op]` and `#[kernel]` attributes. This crate is internal: users reach them through `warpcraft`.
+
+mod embed;
+mod instances;
+mod kernel;
+mod op;
+mod types;
+
+use proc_macro::TokenStream;
+
+fn expand(
+    with: fn(instances::Choices, syn::Item) -> syn::Result<proc_macro2::TokenStream>,
+    arguments: TokenStream,
+    item: TokenStream,
+) -> TokenStream {
+    let expanded = syn::parse(arguments).and_then(|choices| with(choices, syn::parse(item.clone())?));
+    // Keeping the item spares the user a second error at every use of it.
+    expanded.map_or_else(|error| TokenStream::from_iter([error.into_compile_error().into(), item]), Into::into)
+}
+
+/// Marks an op's struct, and its impl of `Map`, `Reduce` or `Generate`.
+///
+/// On a struct it adds `repr(C)`, `Clone` and `Copy`. The fields may be numbers, `bool`, `Pod` types, other
+/// op structs, or a `Table` of device memory.
+///
+/// On an impl it compiles the algorithm's kernels for that op. A generic impl lists the types and constants
+/// to compile for, as in `#[op(T = [f32, f64])]`. Write a tuple input or `Output` as a tuple, not an alias.
+#[proc_macro_attribute]
+pub fn op(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(op::expand, arguments, item)
+}
+
+/// Makes a function a kernel, and gives the host a type of the same name with `launch` and `resources`.
+///
+/// A generic kernel lists the types and constants to compile for, as in
+/// `#[kernel(T = [f32, f64], N = [2, 4])]`. An `unsafe fn` gets an unsafe `launch`.
+///
+/// | Parameter | The host passes |
+/// |---|---|
+/// | a number, `bool`, `Pod` type or op struct | the value |
+/// | `&[T]` | `&data`, contiguous |
+/// | `View<T, N>` | `&data` of rank `N` |
+/// | `Out<T, N>`, `Atomics<T, N>`, `Scatter<T, N>` | `&mut data` of rank `N` |
+/// | `Shared<T>` | its length |
+/// | `SharedArray<T, N>` | nothing |
+#[proc_macro_attribute]
+pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(kernel::expand, arguments, item)
+}

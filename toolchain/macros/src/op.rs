@@ -1,0 +1,126 @@
+//! `#[op]`.
+
+use crate::embed;
+use crate::instances::{Choices, Instance};
+use crate::types::{last_segment, with_static_lifetimes};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Attribute, Error, GenericArgument, Generics, ImplItem, Item, ItemImpl, ItemStruct, PathArguments, Type, parse_quote};
+
+pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
+    match item {
+        Item::Struct(item) => choices.instances(&Generics::default()).map(|_| for_struct(item)),
+        Item::Impl(item) => for_impl(&choices, item),
+        _ => Err(Error::new(Span::call_site(), "#[op] goes on a struct, or on an impl of Map, Reduce or Generate")),
+    }
+}
+
+/// Whether there is an attribute such as `#[derive(.., Copy, ..)]`.
+fn has(attributes: &[Attribute], name: &str, word: &str) -> bool {
+    let lists = attributes.iter().filter(|a| a.path().is_ident(name)).filter_map(|a| a.meta.require_list().ok());
+    lists.flat_map(|list| list.tokens.clone()).any(|token| token.to_string() == word)
+}
+
+fn for_struct(mut item: ItemStruct) -> TokenStream {
+    let wanted: [(&str, &str, Attribute); 3] = [
+        ("repr", "C", parse_quote!(#[repr(C)])),
+        ("derive", "Clone", parse_quote!(#[derive(Clone)])),
+        ("derive", "Copy", parse_quote!(#[derive(Copy)])),
+    ];
+    for (name, word, attribute) in wanted {
+        if !has(&item.attrs, name, word) {
+            item.attrs.push(attribute);
+        }
+    }
+    let value = quote!(::warpcraft::__private::Value);
+    let mut generics = item.generics.clone();
+    for syn::TypeParam { ident, .. } in item.generics.type_params() {
+        generics.make_where_clause().predicates.push(parse_quote!(#ident: ::warpcraft::Pod));
+    }
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let (mut layouts, mut admissions) = (TokenStream::new(), TokenStream::new());
+    for (field, member) in item.fields.iter().zip(item.fields.members()) {
+        let (ty, conditions) = (&field.ty, field.attrs.iter().filter(|a| a.path().is_ident("cfg")));
+        let conditions = quote!(#(#conditions)*);
+        let field_type = quote_spanned!(ty.span()=> <#ty as #value>);
+        layouts.extend(quote!(#conditions let layout = ::warpcraft::__private::mix(layout, #field_type::ELEMENTS);));
+        admissions.extend(quote!(#conditions let () = unsafe { #field_type::admit(&mut self.#member, device) }?;));
+    }
+    let name = &item.ident;
+    quote! {
+        #item
+
+        unsafe impl #parameters #value for #name #arguments #bounds {
+            const ELEMENTS: u64 = {
+                let layout = 0;
+                #layouts
+                layout
+            };
+
+            #[inline]
+            unsafe fn admit(&mut self, device: u64) -> ::core::result::Result<(), u64> {
+                #admissions
+                ::core::result::Result::Ok(())
+            }
+        }
+    }
+}
+
+/// The tuple of column types for elements of type `ty`, which was written as `written`.
+fn columns(instance: &Instance, written: &Type, ty: TokenStream) -> TokenStream {
+    if instance.is_tuple(written) { ty } else { quote!((#ty,)) }
+}
+
+fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
+    let source = item.to_token_stream();
+    let not_an_op = || Error::new(Span::call_site(), "#[op] goes on an impl of Map<T>, Reduce<T> or Generate<N>");
+    let path = item.trait_.as_ref().ok_or_else(not_an_op)?.1.clone();
+    let segment = path.segments.last().ok_or_else(not_an_op)?;
+    let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Err(not_an_op()) };
+    let argument = arguments.args.first().ok_or_else(not_an_op)?;
+    let (key, entries) = match segment.ident.to_string().as_str() {
+        "Map" => (quote!(MapKey), quote!(map_entries)),
+        "Reduce" => (quote!(ReduceKey), quote!(reduce_entries)),
+        "Generate" => (quote!(GenerateKey), quote!(generate_entries)),
+        _ => return Err(not_an_op()),
+    };
+    let compiled = quote!(::warpcraft::__private::Compiled<::warpcraft::__private::#key<#argument>>);
+
+    let mut output = None;
+    for member in &mut item.items {
+        match member {
+            ImplItem::Type(alias) if alias.ident == "Output" => output = Some(alias.ty.clone()),
+            ImplItem::Fn(method) if !method.attrs.iter().any(|a| a.path().is_ident("inline")) => {
+                method.attrs.push(parse_quote!(#[inline]));
+            }
+            _ => {}
+        }
+    }
+    let output = output.ok_or_else(|| Error::new(segment.span(), "an op needs `type Output`"))?;
+
+    let (op, static_op) = (&item.self_ty, with_static_lifetimes(&item.self_ty));
+    let op_name = last_segment(op).map(|segment| segment.ident.to_string()).unwrap_or_default();
+    let lifetimes = Vec::from_iter(item.generics.lifetimes());
+    let mut expanded = TokenStream::new();
+    for instance in choices.instances(&item.generics)? {
+        let name = embed::instance_name(&format!("{op_name} {}", instance.describe()), &source);
+        let (aliases, code) = (&instance.aliases, embed::code(&name));
+        let input = match argument {
+            GenericArgument::Type(ty) if segment.ident != "Generate" => columns(&instance, ty, quote!(#ty)),
+            rank => quote!(#rank),
+        };
+        let output = columns(&instance, &output, quote!(<#static_op as #path>::Output));
+        expanded.extend(quote! {
+            const _: () = {
+                #aliases
+                unsafe impl<#(#lifetimes),*> #compiled for #op { #code }
+                ::warpcraft::__private::#entries!(#name, #static_op, #input, #output);
+            };
+        });
+    }
+    if item.generics.params.len() > lifetimes.len() {
+        item.generics.make_where_clause().predicates.push(parse_quote!(Self: #compiled));
+    }
+    Ok(quote!(#item #expanded))
+}

@@ -1,0 +1,16 @@
+//! Reads PTX far enough to list a module's entry points and cut one out with all that it refers to.
+//!
+//! The builder and the host both use it. This crate is internal to `warpcraft`.
+
+pub mod archive;
+mod module;
+mod signature;
+mod tokens;
+
+pub use module::Module;
+pub use signature::Parameter;
+
+/// PTX that could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);

@@ -1,0 +1,123 @@
+//! Builds and checks the PTX that ships inside the library. Run it through `scripts/ptx`.
+
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+use warpcraft_build::__private::Toolchain;
+use warpcraft_ptx::archive;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+const ARCHIVE: &str = "host/src/backend/cuda/built_in.ptx.bin";
+const MOST_BYTES: usize = 1_000_000;
+/// Everything that decides what the PTX is.
+const SOURCES: [&str; 5] = ["gpu-kernels/src", "toolchain/std/src", "toolchain/build/src/toolchain.rs", "toolchain/build/src/polish.rs", "rust-toolchain.toml"];
+const ARCHITECTURES: [&str; 4] = ["sm_75", "sm_80", "sm_90", "sm_120"];
+const USAGE: &str = "usage: scripts/ptx COMMAND
+  build            compile the built-in kernels and rewrite the archive
+  check            fail if the archive was built from other sources
+  assemble [ARCH]  run ptxas on every kernel; fail on a spill or an undefined symbol
+  lint             run clippy on the library for the GPU target";
+
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if path.is_file() {
+        return Ok(vec![path.into()]);
+    }
+    let mut found = fs::read_dir(path)?.map(|entry| files(&entry?.path())).collect::<Result<Vec<_>>>()?.concat();
+    found.sort();
+    Ok(found)
+}
+
+fn fingerprint() -> Result<String> {
+    let mut hash = Sha256::new();
+    for source in SOURCES {
+        for file in files(source.as_ref())? {
+            hash.update(format!("{}\0{}\0", file.display(), fs::read_to_string(&file)?).replace('\r', ""));
+        }
+    }
+    Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+fn toolchain() -> Result<Toolchain> {
+    Ok(Toolchain::prepare(&env::current_dir()?.join("target/warpcraft"))?)
+}
+
+fn build() -> Result {
+    let fingerprint = fingerprint()?;
+    let module = toolchain()?.compile("built_in", |cargo| _ = cargo.arg("--package=warpcraft-kernels"), &[])?;
+    let mut families = BTreeMap::<&str, Vec<&str>>::new();
+    for entry in module.entries() {
+        families.entry(entry.split("__").next().unwrap_or(entry)).or_default().push(entry);
+    }
+    let compress = |(&name, entries): (&&'_ str, &Vec<&str>)| -> Result<(String, Vec<u8>)> {
+        let ptx = module.cut(entries.iter().copied())?;
+        let frame = zstd::bulk::compress(ptx.as_bytes(), 19)?;
+        println!("{name:18} {:4} kernels {:9} bytes {:7} compressed", entries.len(), ptx.len(), frame.len());
+        Ok((name.into(), frame))
+    };
+    let frames = families.par_iter().map(compress).collect::<Result<Vec<_>>>()?;
+    fs::write(ARCHIVE, archive::write(&fingerprint, frames.iter().map(|(name, frame)| (name.as_str(), frame.as_slice()))))?;
+    check()
+}
+
+fn check() -> Result {
+    let bytes = fs::read(ARCHIVE)?;
+    if archive::fingerprint(&bytes) != Some(&fingerprint()?) {
+        return Err(format!("{ARCHIVE} is stale; run `scripts/ptx build`, then test it on a GPU").into());
+    }
+    if bytes.len() > MOST_BYTES {
+        return Err(format!("{ARCHIVE} has {} bytes, and may have {MOST_BYTES}", bytes.len()).into());
+    }
+    println!("{ARCHIVE} is fresh: {} bytes", bytes.len());
+    Ok(())
+}
+
+/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading.
+fn assemble(architectures: &[&str]) -> Result {
+    let (bytes, folder) = (fs::read(ARCHIVE)?, Path::new("target/ptx"));
+    fs::create_dir_all(folder)?;
+    let mut jobs = Vec::new();
+    for (name, frame) in archive::frames(&bytes) {
+        fs::write(folder.join(format!("{name}.ptx")), zstd::decode_all(frame)?)?;
+        jobs.extend(architectures.iter().map(|&architecture| (name, architecture)));
+    }
+    jobs.into_par_iter().with_max_len(1).try_for_each(|(name, architecture)| -> Result {
+        let file = |extension: &str| folder.join(format!("{name}.{extension}"));
+        let mut ptxas = Command::new("ptxas");
+        ptxas.args(["-v", "-arch", architecture, "-o"]).args([file(&format!("{architecture}.cubin")), file("ptx")]);
+        let output = ptxas.output().map_err(|error| format!("cannot run ptxas: {error}"))?;
+        let report = String::from_utf8_lossy(&output.stderr);
+        fs::write(file(&format!("{architecture}.log")), &*report)?;
+        let lines = Vec::from_iter(report.lines());
+        let spills = lines.windows(2).find(|pair| pair[1].contains("spill") && !pair[1].ends_with(" 0 bytes spill stores, 0 bytes spill loads"));
+        match spills {
+            _ if !output.status.success() => Err(format!("{name} does not assemble for {architecture}:\n{report}").into()),
+            Some(pair) => Err(format!("{name} spills on {architecture}:\n{}", pair.join("\n")).into()),
+            None => Ok(()),
+        }
+    })?;
+    println!("every kernel assembles for {} with no spills", architectures.join(", "));
+    Ok(())
+}
+
+fn lint() -> Result {
+    let mut clippy = toolchain()?.cargo("clippy");
+    let status = clippy.args(["--package=warpcraft", "--no-default-features", "--", "-Dwarnings"]).status()?;
+    if status.success() { Ok(()) } else { Err("clippy found faults for the GPU target".into()) }
+}
+
+fn main() -> ExitCode {
+    let arguments = Vec::from_iter(env::args().skip(1));
+    let outcome = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["build"] => build(),
+        ["check"] => check(),
+        ["assemble"] => assemble(&ARCHITECTURES),
+        ["assemble", architecture] => assemble(&[architecture]),
+        ["lint"] => lint(),
+        _ => Err(USAGE.into()),
+    };
+    outcome.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

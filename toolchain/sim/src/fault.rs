@@ -1,0 +1,42 @@
+//! What went wrong in a kernel, and how a panic becomes such a report.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+/// Why a launch stopped.
+#[derive(Debug)]
+pub enum Fault {
+    /// The kernel has a bug. The text names the block, thread and source line where there is one.
+    Bug(String),
+    /// The host could not map a stack for a thread.
+    NoStack(std::io::Error),
+}
+
+thread_local! {
+    static CATCHING: Cell<bool> = const { Cell::new(false) };
+    static PANIC_SITE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Runs kernel code, and turns a panic in it into its source line and message.
+pub fn catch<R>(work: impl FnOnce() -> R) -> Result<R, String> {
+    // Only a hook sees where a panic happened. Every other panic still reaches the hook that was there.
+    static HOOK: Once = Once::new();
+    if cfg!(panic = "unwind") && !std::thread::panicking() {
+        HOOK.call_once(|| {
+            let previous = panic::take_hook();
+            panic::set_hook(Box::new(move |info| match info.location() {
+                Some(site) if CATCHING.get() => PANIC_SITE.set(Some(format!(" at {site}"))),
+                _ => previous(info),
+            }));
+        });
+    }
+    let outer = CATCHING.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    CATCHING.set(outer);
+    result.map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)");
+        format!("panicked{}: {text}", PANIC_SITE.take().unwrap_or_default())
+    })
+}

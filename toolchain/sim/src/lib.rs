@@ -1,0 +1,20 @@
+//! Runs GPU kernels on the CPU, one fiber a thread.
+//!
+//! [`simulate`] keeps several blocks alive, switches among them by a seed and checks every access.
+//! [`execute`] runs blocks one after another with no memory checks. Kernel code reaches either through
+//! [`hooks`]. This crate is internal to `warpcraft`.
+
+mod block;
+mod counters;
+mod fault;
+pub mod hooks;
+mod order;
+mod run;
+mod schedule;
+mod shadow;
+mod stacks;
+
+pub use counters::AccessCounts;
+pub use fault::{Fault, catch};
+pub use run::{Geometry, RESERVED_SHARED};
+pub use schedule::{execute, simulate};

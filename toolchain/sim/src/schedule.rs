@@ -1,0 +1,153 @@
+//! Decides which fiber runs next, and notices when none can.
+
+use crate::block::{Block, State};
+use crate::counters::AccessCounts;
+use crate::fault::{Fault, catch};
+use crate::run::{Geometry, RESERVED_SHARED, Run};
+use crate::stacks::Stacks;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+use std::cell::RefCell;
+use std::ops::Range;
+
+/// Blocks alive at once in the simulator. Waiting for a block beyond these is reported as a deadlock.
+const LIVE_BLOCKS: usize = 4;
+/// Fruitless polls, for each live thread, that count as a deadlock.
+const PATIENCE: usize = 1000;
+
+type Fiber = Coroutine<(), (), ()>;
+
+/// Runs a whole launch with every check on, and adds its accesses to `counts`.
+pub fn simulate(geometry: Geometry, seed: u64, counts: Option<&mut AccessCounts>, kernel: &dyn Fn()) -> Result<(), Fault> {
+    let run = RefCell::new(Run::new(geometry, Some(seed), counts.as_deref().copied()));
+    schedule(&run, 0..geometry.block_count(), LIVE_BLOCKS, kernel)?;
+    if let (Some(counts), Some(counted)) = (counts, run.into_inner().counts) {
+        *counts = counted;
+    }
+    Ok(())
+}
+
+/// Runs some blocks of a launch, one after another, without checking memory accesses.
+pub fn execute(geometry: Geometry, blocks: Range<u64>, kernel: &dyn Fn()) -> Result<(), Fault> {
+    schedule(&RefCell::new(Run::new(geometry, None, None)), blocks, 1, kernel)
+}
+
+fn schedule(run: &RefCell<Run>, blocks: Range<u64>, live: usize, kernel: &dyn Fn()) -> Result<(), Fault> {
+    let stacks = Stacks::reserve(live * run.borrow().geometry.block_size());
+    Run::enter(run, || {
+        let mut scheduler = Scheduler { run, kernel, fibers: Vec::new(), stacks };
+        let outcome = catch(|| scheduler.run_to_end(blocks, live));
+        outcome.unwrap_or_else(|panic| {
+            let mut run = run.borrow_mut();
+            run.blame(panic);
+            Err(Fault::Bug(run.bug.clone().unwrap_or_default()))
+        })
+    })
+}
+
+struct Scheduler<'a> {
+    run: &'a RefCell<Run>,
+    kernel: &'a dyn Fn(),
+    /// For each live block, the threads that have started and not ended.
+    fibers: Vec<Vec<Option<Fiber>>>,
+    stacks: Stacks,
+}
+
+impl Scheduler<'_> {
+    fn run_to_end(&mut self, mut pending: Range<u64>, live: usize) -> Result<(), Fault> {
+        let geometry = self.run.borrow().geometry;
+        let size = geometry.block_size();
+        loop {
+            let mut run = self.run.borrow_mut();
+            for id in pending.by_ref().take(live - run.blocks.len()) {
+                let mut block = Block::new(id, size, (RESERVED_SHARED + geometry.shared_bytes) as usize);
+                block.wake_all(run.shuffle());
+                run.blocks.push(block);
+                self.fibers.push((0..size).map(|_| None).collect());
+            }
+            if self.fibers.is_empty() {
+                return Ok(());
+            }
+            // Turns of very different lengths let one block overtake another.
+            let slot = run.random.usize(..self.fibers.len());
+            let turn = 32 << run.random.u32(..8);
+            drop(run);
+            self.take_turn(slot, turn)?;
+            self.review(slot)?;
+        }
+    }
+
+    fn take_turn(&mut self, slot: usize, switches: usize) -> Result<(), Fault> {
+        for _ in 0..switches {
+            let mut run = self.run.borrow_mut();
+            let Some(thread) = run.blocks[slot].ready.pop_front() else { break };
+            run.current = (slot, thread);
+            drop(run);
+            let mut fiber = self.fibers[slot][thread].take().map_or_else(|| self.start(), Ok)?;
+            let outcome = fiber.resume(());
+            let mut run = self.run.borrow_mut();
+            if let CoroutineResult::Return(()) = outcome {
+                self.stacks.put(fiber.into_stack());
+                run.idle_polls = 0;
+                run.blocks[slot].threads[thread].state = State::Exited;
+                run.blocks[slot].exited += 1;
+            } else {
+                self.fibers[slot][thread] = Some(fiber);
+            }
+            if let Some(bug) = &run.bug {
+                return Err(Fault::Bug(bug.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<Fiber, Fault> {
+        let (run, kernel) = (self.run, self.kernel);
+        let body = move |yielder: &Yielder<(), ()>, ()| {
+            run.borrow_mut().yielder = yielder;
+            kernel();
+        };
+        // SAFETY: every fiber has ended, or is ended by `drop`, while `run` and `kernel` are borrowed.
+        Ok(unsafe { Fiber::with_stack_unchecked(self.stacks.take().map_err(Fault::NoStack)?, body) })
+    }
+
+    /// Retires a finished block, and reports one that can never finish.
+    fn review(&mut self, slot: usize) -> Result<(), Fault> {
+        let run = &mut *self.run.borrow_mut();
+        let block = &run.blocks[slot];
+        if block.exited == block.threads.len() {
+            if let Some(counts) = &mut run.counts {
+                block.requests.add_to(counts);
+            }
+            run.blocks.swap_remove(slot);
+            self.fibers.swap_remove(slot);
+        } else if block.ready.is_empty() {
+            let (waiter, waits, absent, instead) = block.why_stuck();
+            let (waiter, absent) = (run.name(block.id, waiter), run.name_thread(absent));
+            return Err(Fault::Bug(format!("{waiter} {waits}, which not all threads reach: {absent} {instead}")));
+        } else if let Some((id, thread, site)) = run.last_poll
+            && run.idle_polls > PATIENCE * LIVE_BLOCKS * block.threads.len().max(32)
+        {
+            let who = run.name(id, thread);
+            return Err(Fault::Bug(format!(
+                "deadlock: {who} polls at {site} for a value that no running thread will write \
+                 (a block may wait only for blocks that have already started)"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Scheduler<'_> {
+    fn drop(&mut self) {
+        for mut fiber in self.fibers.drain(..).flatten().flatten() {
+            if cfg!(panic = "unwind") {
+                fiber.force_unwind();
+            } else {
+                // SAFETY: kernels are `no_std` code whose frames own nothing that outlives the launch;
+                // a trap on the GPU skips their destructors in the same way.
+                unsafe { fiber.force_reset() };
+            }
+            self.stacks.put(fiber.into_stack());
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Loads, stores and atomics in a named address space.
+//!
+//! `core`'s atomics lose their ordering on this target, so these are written as PTX.
+
+use crate::arch::{Address, Atomic};
+use core::arch::{asm, global_asm};
+use core::mem::MaybeUninit;
+
+global_asm!(".extern .shared .align 16 .b8 warpcraft_dynamic[];", ".shared .align 16 .b8 warpcraft_reserved[512];");
+
+/// Where the launch's dynamic shared memory starts.
+#[inline(always)]
+pub(crate) fn dynamic_shared() -> u32 {
+    let offset;
+    // SAFETY: takes a symbol's address.
+    unsafe { asm!("mov.u32 {}, warpcraft_dynamic;", out(reg32) offset, options(pure, nomem, nostack)) };
+    offset
+}
+
+/// Where the shared memory of the block collectives starts.
+#[inline(always)]
+pub(crate) fn reserved_shared() -> u32 {
+    let offset;
+    // SAFETY: takes a symbol's address.
+    unsafe { asm!("mov.u32 {}, warpcraft_reserved;", out(reg32) offset, options(pure, nomem, nostack)) };
+    offset
+}
+
+/// An ordinary pointer that the optimiser knows to be in global memory.
+#[inline(always)]
+pub(crate) unsafe fn global_pointer<T>(address: usize) -> *mut T {
+    #[allow(improper_ctypes)]
+    unsafe extern "C" {
+        #[link_name = "llvm.nvvm.isspacep.global"]
+        fn is_global(pointer: *const u8) -> bool;
+    }
+    let pointer = core::ptr::with_exposed_provenance_mut::<T>(address);
+    // SAFETY: the caller passes an address in global memory.
+    unsafe { core::hint::assert_unchecked(is_global(pointer.cast())) };
+    pointer
+}
+
+/// Only the simulator checks contracts.
+#[inline(always)]
+pub(crate) fn require(_holds: bool, _otherwise: core::fmt::Arguments<'_>) {}
+
+/// Only the simulator counts accesses.
+#[inline(always)]
+pub(crate) fn count_access(_address: usize, _size: usize) {}
+
+/// One instruction, in the form for the address's space.
+macro_rules! in_space {
+    ($at:expr, $global:literal | $shared:literal, $rest:expr, $($operands:tt)*) => {
+        match $at {
+            Address::Global(at) | Address::Constant(at) => {
+                asm!(concat!($global, $rest), $($operands)*, at = in(reg64) at, options(nostack))
+            }
+            Address::Shared(at) => asm!(concat!($shared, $rest), $($operands)*, at = in(reg32) at, options(nostack)),
+        }
+    };
+}
+
+#[inline(always)]
+fn advance(at: Address, bytes: usize) -> Address {
+    match at {
+        Address::Global(at) | Address::Constant(at) => Address::Global(at + bytes),
+        Address::Shared(at) => Address::Shared(at + bytes as u32),
+    }
+}
+
+type Word = MaybeUninit<u32>;
+
+/// Copies `size` bytes to `to`, in pieces of `piece` bytes: a power of two up to 16.
+#[inline(always)]
+pub(crate) unsafe fn load_bytes(from: Address, to: *mut u8, size: usize, piece: usize) {
+    for i in 0..size / piece {
+        let at = advance(from, i * piece);
+        let mut w = [Word::uninit(); 4];
+        // SAFETY: the caller vouches for both ranges and for the alignment of `from`.
+        unsafe {
+            macro_rules! load {
+                ($($tail:tt)*) => { in_space!(at, "ld.global" | "ld.shared", $($tail)*) };
+            }
+            match piece {
+                1 => load!(".u8 {}, [{at}];", out(reg32) w[0]),
+                2 => load!(".u16 {}, [{at}];", out(reg32) w[0]),
+                4 => load!(".b32 {}, [{at}];", out(reg32) w[0]),
+                8 => load!(".v2.b32 {{{}, {}}}, [{at}];", out(reg32) w[0], out(reg32) w[1]),
+                _ => load!(
+                    ".v4.b32 {{{}, {}, {}, {}}}, [{at}];",
+                    out(reg32) w[0], out(reg32) w[1], out(reg32) w[2], out(reg32) w[3]
+                ),
+            }
+            to.add(i * piece).copy_from_nonoverlapping(w.as_ptr().cast(), piece);
+        }
+    }
+}
+
+/// The reverse of [`load_bytes`].
+#[inline(always)]
+pub(crate) unsafe fn store_bytes(to: Address, from: *const u8, size: usize, piece: usize) {
+    for i in 0..size / piece {
+        let at = advance(to, i * piece);
+        let mut w = [Word::new(0); 4];
+        // SAFETY: the caller vouches for both ranges and for the alignment of `to`.
+        unsafe {
+            from.add(i * piece).copy_to_nonoverlapping(w.as_mut_ptr().cast(), piece);
+            macro_rules! store {
+                ($($tail:tt)*) => { in_space!(at, "st.global" | "st.shared", $($tail)*) };
+            }
+            match piece {
+                1 => store!(".u8 [{at}], {};", in(reg32) w[0]),
+                2 => store!(".u16 [{at}], {};", in(reg32) w[0]),
+                4 => store!(".b32 [{at}], {};", in(reg32) w[0]),
+                8 => store!(".v2.b32 [{at}], {{{}, {}}};", in(reg32) w[0], in(reg32) w[1]),
+                _ => store!(
+                    ".v4.b32 [{at}], {{{}, {}, {}, {}}};",
+                    in(reg32) w[0], in(reg32) w[1], in(reg32) w[2], in(reg32) w[3]
+                ),
+            }
+        }
+    }
+}
+
+macro_rules! atomics {
+    ($name:ident, $word:ty, $class:ident, $bits:literal) => {
+        /// A relaxed atomic at device scope. Returns the old bits, except for a store.
+        #[inline(always)]
+        pub(crate) unsafe fn $name(at: Address, op: Atomic, value: $word) -> $word {
+            let mut old: $word = 0;
+            macro_rules! update {
+                ($op:literal) => {
+                    in_space!(
+                        at, "atom.relaxed.gpu.global" | "atom.relaxed.cta.shared",
+                        concat!($op, $bits, " {}, [{at}], {};"), lateout($class) old, in($class) value
+                    )
+                };
+            }
+            // SAFETY: the caller passes an aligned word that only atomics touch meanwhile.
+            unsafe {
+                match op {
+                    Atomic::Load => in_space!(
+                        at, "ld.relaxed.gpu.global" | "ld.relaxed.cta.shared",
+                        concat!(".b", $bits, " {}, [{at}];"), lateout($class) old
+                    ),
+                    Atomic::Store => in_space!(
+                        at, "st.relaxed.gpu.global" | "st.relaxed.cta.shared",
+                        concat!(".b", $bits, " [{at}], {};"), in($class) value
+                    ),
+                    Atomic::Exchange(expected) => in_space!(
+                        at, "atom.relaxed.gpu.global" | "atom.relaxed.cta.shared",
+                        concat!(".cas.b", $bits, " {}, [{at}], {}, {};"),
+                        lateout($class) old, in($class) expected as $word, in($class) value
+                    ),
+                    Atomic::Swap => update!(".exch.b"),
+                    Atomic::Add => update!(".add.u"),
+                    Atomic::AddFloat => update!(".add.f"),
+                    Atomic::MinUnsigned => update!(".min.u"),
+                    Atomic::MaxUnsigned => update!(".max.u"),
+                    Atomic::MinSigned => update!(".min.s"),
+                    Atomic::MaxSigned => update!(".max.s"),
+                    Atomic::And => update!(".and.b"),
+                    Atomic::Or => update!(".or.b"),
+                    Atomic::Xor => update!(".xor.b"),
+                }
+            }
+            old
+        }
+    };
+}
+
+atomics!(atomic32, u32, reg32, "32");
+atomics!(atomic64, u64, reg64, "64");
