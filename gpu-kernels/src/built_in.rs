@@ -26,6 +26,7 @@ macro_rules! ship {
     };
     ($name:literal, $op:ty, $entries:ident($($columns:tt)*), $type:ident) => {
         const _: () = {
+            #[allow(dead_code, reason = "a build with no entry points")]
             type T = $type;
             $crate::$entries!(concat!($name, "__", stringify!($type)), $op, $($columns)*);
         };

@@ -20,6 +20,9 @@ pub const fn permute_items(size: usize) -> usize {
     if size <= 4 { 16 } else { 64 / size }
 }
 
+/// The blocks of a permute that should share a multiprocessor.
+pub const PERMUTE_BLOCKS: u32 = 3;
+
 /// The shape of a sort pass.
 pub struct SortTuning {
     /// Threads a block: at least one for each of the 256 digits.
@@ -34,6 +37,6 @@ pub struct SortTuning {
 pub const fn sort(size: usize) -> SortTuning {
     match size {
         8 => SortTuning { threads: 256, items: 24, blocks: 3 },
-        _ => SortTuning { threads: 256, items: 32, blocks: 4 },
+        _ => SortTuning { threads: 256, items: 32, blocks: 3 },
     }
 }

@@ -1,7 +1,7 @@
 //! Turns a flat index into an offset in each of several strided arrays.
 
 use warpcraft_std::divisor::{Divisor, SmallDivisor};
-use warpcraft_std::unroll;
+use warpcraft_std::{always_inline, unroll};
 
 /// The highest rank of a view.
 pub const MAX_RANK: usize = 8;
@@ -48,7 +48,7 @@ divide!(Divisor: usize, SmallDivisor: u32);
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Walk<D, const C: usize, const RANK: usize = MAX_RANK> {
-    rank: usize,
+    rank: u32,
     /// The length of the axis before each.
     lens: [D; RANK],
     jumps: [[isize; C]; RANK],
@@ -60,8 +60,8 @@ impl<D: Divide, const C: usize, const RANK: usize> Walk<D, C, RANK> {
         let mut walk = Self { rank: 0, lens: [D::by(1); RANK], jumps: [[0; C]; RANK] };
         let (mut len, mut span) = (1, [0isize; C]);
         for (next_len, strides) in axes {
-            walk.lens[walk.rank] = D::by(len);
-            walk.jumps[walk.rank] = core::array::from_fn(|c| strides[c].wrapping_sub(span[c]));
+            walk.lens[walk.rank as usize] = D::by(len);
+            walk.jumps[walk.rank as usize] = core::array::from_fn(|c| strides[c].wrapping_sub(span[c]));
             walk.rank += 1;
             (len, span) = (next_len, strides.map(|stride| stride.wrapping_mul(next_len as isize)));
         }
@@ -78,15 +78,21 @@ impl<D: Divide, const C: usize, const RANK: usize> Walk<D, C, RANK> {
     #[inline(always)]
     pub fn offsets_of<const N: usize>(&self, mut indices: [D::Index; N]) -> [[isize; C]; N] {
         let mut offsets = [[0isize; C]; N];
-        unroll!(axis in RANK => if axis == 0 || axis < self.rank {
-            unroll!(i in N => {
-                if axis > 0 {
-                    indices[i] = self.lens[axis].divide(indices[i]);
-                }
-                let steps = D::widen(indices[i]);
-                unroll!(c in C => offsets[i][c] = offsets[i][c].wrapping_add(steps.wrapping_mul(self.jumps[axis][c])));
-            });
-        });
+        let mut add = always_inline(#[inline(always)] |axis: usize| unroll!(i in N => {
+            if axis > 0 {
+                indices[i] = self.lens[axis].divide(indices[i]);
+            }
+            let steps = D::widen(indices[i]);
+            unroll!(c in C => offsets[i][c] = offsets[i][c].wrapping_add(steps.wrapping_mul(self.jumps[axis][c])));
+        }));
+        // Nesting the tests spares the common low ranks most of them.
+        add(0);
+        if self.rank > 1 {
+            add(1);
+            if self.rank > 2 {
+                unroll!(more in RANK - 2 => if more as u32 + 2 < self.rank { add(more + 2) });
+            }
+        }
         offsets
     }
 }

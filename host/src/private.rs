@@ -12,3 +12,9 @@ pub use crate::{
     device::{limited_simulator, memory_used},
     launch::{Argument, Launcher},
 };
+
+/// The keys in one tile of a sort, for keys of `size` bytes.
+pub const fn sort_tile(size: usize) -> usize {
+    let tuning = warpcraft_kernels::tuning::sort(size);
+    tuning.threads * tuning.items
+}

@@ -4,7 +4,7 @@ mod packed;
 mod tiled;
 
 pub use packed::TransposePacked;
-pub use tiled::{Limits, PermuteTiled, Side};
+pub use tiled::{PermuteTiled, Slots};
 
 use crate::built_in::ship_kernels;
 use crate::walk::MAX_RANK;

@@ -9,7 +9,7 @@ use crate::{block, warp};
 use core::mem::MaybeUninit;
 use warpcraft_std::divisor::{Divisor, SmallDivisor};
 use warpcraft_std::kernel::Kernel;
-use warpcraft_std::{shared, thread, unroll};
+use warpcraft_std::{afresh, shared, thread, unroll};
 
 /// Sees the input as a table with a row for each output, and spreads a warp over both directions.
 ///
@@ -21,9 +21,9 @@ use warpcraft_std::{shared, thread, unroll};
 pub struct ReduceAxes<R, I, O, const ROWS: usize, const STEPS: usize> {
     /// The op and its columns.
     pub reduction: Reduction<R, I, O>,
-    /// From a row to its offsets in the inputs, then the outputs.
+    /// From a row to its offsets in the inputs, in bytes, then in the outputs, in elements.
     pub kept: Walk<Divisor, { 2 * MAX_COLUMNS }>,
-    /// From a position in a row to its offsets in the inputs.
+    /// From a position in a row to its offsets in the inputs, in bytes.
     pub reduced: Walk<SmallDivisor, MAX_COLUMNS>,
     /// The number of rows: at least one.
     pub rows: usize,
@@ -63,17 +63,17 @@ where
         let mut totals = [op.identity(); ROWS];
         while start < end {
             let mut positions = [0; STEPS];
-            unroll!(s in STEPS => {
-                positions[s] = start + if R::COMMUTATIVE { s as u32 * lanes + lane } else { lane * STEPS as u32 + s as u32 };
-            });
+            let (first, step) = if R::COMMUTATIVE { (start + lane, lanes) } else { (start + lane * STEPS as u32, 1) };
+            let (first, step) = (afresh(first), afresh(step));
+            unroll!(s in STEPS => positions[s] = first + s as u32 * step);
             let offsets = self.reduced.offsets_of(positions);
             let mut items = [[MaybeUninit::<I::Item>::uninit(); ROWS]; STEPS];
             unroll!(s in STEPS => if positions[s] < end {
                 unroll!(r in ROWS => {
-                    let mut at = offsets[s];
-                    unroll!(c in MAX_COLUMNS => at[c] += rows[r][c]);
+                    let mut at = *input;
+                    unroll!(c in MAX_COLUMNS => at[c] = at[c].offset(rows[r][c]).offset(offsets[s][c]));
                     // SAFETY: the row and the position are in bounds.
-                    items[s][r].write(unsafe { I::read(input, at) });
+                    items[s][r].write(unsafe { I::read(&at, [0; MAX_COLUMNS]) });
                 });
             });
             unroll!(r in ROWS => {

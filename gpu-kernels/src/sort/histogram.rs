@@ -73,8 +73,8 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
             let count = warpcraft_std::always_inline(#[inline(always)] |bits: K| {
                 let key = self.order.encode(bits);
                 unroll!(pass in size_of::<K>() => {
-                    let counter = pass * BINS + key.digit(8 * pass as u32) as usize;
-                    counts.atomic(counter * copies + (t & (copies - 1))).fetch_add(1);
+                    let first = pass * BINS * copies + (t & (copies - 1));
+                    counts.atomic(first + key.digit(pass as u32) as usize * copies).fetch_add(1);
                 });
             });
             for tile in (self.head + block * Self::TILE..end).step_by(blocks * Self::TILE) {

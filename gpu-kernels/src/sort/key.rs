@@ -1,6 +1,7 @@
 //! Maps numbers of any type, in either direction, onto unsigned keys that sort upwards.
 
 use core::ops::{BitAnd, BitXor, Not, Shl, Shr};
+use warpcraft_std::byte_of;
 use warpcraft_std::number::{Kind, Number};
 
 /// An unsigned integer.
@@ -10,10 +11,10 @@ pub trait Key:
     /// The number of bits.
     const BITS: u32 = 8 * size_of::<Self>() as u32;
 
-    /// The byte at bit `shift`.
+    /// The byte that pass `pass` sorts by.
     #[inline(always)]
-    fn digit(self, shift: u32) -> u32 {
-        (self >> shift).cast::<u32>() & 0xff
+    fn digit(self, pass: u32) -> u32 {
+        if Self::BITS <= 32 { byte_of(self.cast(), pass) } else { (self >> (8 * pass)).cast::<u32>() & 0xff }
     }
 }
 

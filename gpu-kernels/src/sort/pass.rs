@@ -4,9 +4,9 @@ use super::{BINS, Key, KeyOrder};
 use crate::tuning::{self, SortTuning};
 use crate::warp::{self, FULL_MASK};
 use warpcraft_std::global::Global;
-use warpcraft_std::kernel::{Kernel, layout_of};
+use warpcraft_std::kernel::{Kernel, layout_of, mix};
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{thread, unroll};
+use warpcraft_std::{afresh, thread, unroll};
 
 /// A look-back word counts fewer keys than this, so a longer input takes several launches a pass.
 pub const PORTION: usize = 1 << 28;
@@ -18,7 +18,7 @@ const COUNT: u32 = PORTION as u32 - 1;
 const INCLUSIVE: u32 = 1 << 28;
 const EPOCH_SHIFT: u32 = 29;
 
-/// Sorts one portion of the keys by the digit at `shift`, given that they are sorted by the bits below it.
+/// Sorts one portion of the keys by one digit, given that they are sorted by the digits below it.
 ///
 /// Ranking by shared atomics is the fastest, but it is stable only if a warp's lanes are served in order,
 /// which PTX does not promise. So each tile is checked on its way out, and ranked again by votes if need be.
@@ -41,8 +41,8 @@ pub struct SortPass<K> {
     pub status: Global<u32>,
     /// The keys in the portion. Every tile but the last starts below [`PORTION`].
     pub len: u32,
-    /// The digit's lowest bit.
-    pub shift: u32,
+    /// The digit's place: 0 for the lowest byte.
+    pub pass: u32,
     /// Marks the look-back words of this launch.
     pub epoch: u32,
     /// Whether another portion follows.
@@ -57,9 +57,9 @@ struct Tile<'a, K> {
     staged: Shared<'a, K>,
     /// For each warp and digit, a count and then the next free place in `staged`.
     counts: Shared<'a, u32>,
-    /// For each digit, what to add to a place in `staged` to get its place in the output.
+    /// For each digit, the address in the output that place 0 of `staged` would have.
     offsets: Shared<'a, usize>,
-    /// The totals of the scan's eight warps, then the tile's number.
+    /// The totals of the scan's eight warps, the tile's number, then the pass's.
     spare: Shared<'a, u32>,
 }
 
@@ -80,70 +80,71 @@ impl<K: Key> SortPass<K> {
         Tile {
             counts: shared::dynamic(0, Self::WARPS * BINS),
             offsets: shared::dynamic(4 * BINS * Self::WARPS, BINS),
-            spare: shared::dynamic(Self::SPARE_AT, 9),
+            spare: shared::dynamic(Self::SPARE_AT, 10),
             staged: shared::dynamic(Self::STAGED_AT, Self::TILE + 1),
         }
     }
 
+    /// This warp's counter for a digit.
     #[inline(always)]
-    fn digit(&self, key: K) -> usize {
-        key.digit(self.shift) as usize
+    fn counter(digit: u32) -> usize {
+        (thread::thread_idx_x() / 32 * BINS as u32 + digit) as usize
     }
 
-    /// This warp's counter for the digit of `key`.
+    /// Where in a tile this thread's first key is. The others follow 32 apart, so a warp's keys are contiguous.
     #[inline(always)]
-    fn counter(&self, key: K) -> usize {
-        thread::thread_idx_x() as usize / 32 * BINS + self.digit(key)
-    }
-
-    /// Where in the portion this thread's key `item` is. A warp's keys are contiguous.
-    #[inline(always)]
-    fn position(number: u32, item: usize) -> usize {
+    fn first_position() -> usize {
         let t = thread::thread_idx_x() as usize;
-        number as usize * Self::TILE + t / 32 * 32 * Self::ITEMS + t % 32 + item * 32
+        t / 32 * 32 * Self::ITEMS + t % 32
     }
 
-    /// The key at `position`. Past the end it is the highest key, which a stable ranking puts last.
+    /// The keys in a tile.
     #[inline(always)]
-    unsafe fn load_or_pad(&self, position: usize) -> K {
-        if position >= self.len as usize {
-            return K::HIGHEST;
-        }
-        // SAFETY: the position is in the portion.
-        let bits = unsafe { self.input.at(position).read() };
-        if self.shift == 0 { self.order.encode(bits) } else { bits }
+    fn present(&self, number: u32) -> u32 {
+        (self.len - number * Self::TILE as u32).min(Self::TILE as u32)
     }
 
+    /// This thread's keys of a tile with `present` of them. The rest are the highest key, which a stable
+    /// ranking puts last.
     #[inline(always)]
-    unsafe fn load(&self, number: u32, whole: bool) -> [K; 32] {
+    unsafe fn load(&self, tile: Global<K>, present: u32) -> [K; 32] {
+        let (first, encodes) = (tile.at(Self::first_position()), self.pass == 0 && !self.order.is_identity());
         let mut keys = [K::ZERO; 32];
-        // The padding is a number here, so that it is encoded along with the rest.
-        let padding = if self.shift == 0 { self.order.decode(K::HIGHEST) } else { K::HIGHEST };
-        // SAFETY: every position that is read is in the portion.
+        // SAFETY: every position that is read is in the tile.
         unsafe {
-            if whole {
-                unroll!(i in Self::ITEMS => keys[i] = self.input.at(Self::position(number, i)).read());
+            if present == Self::TILE as u32 {
+                unroll!(i in Self::ITEMS => keys[i] = first.at(32 * i).read());
             } else {
-                unroll!(i in Self::ITEMS => {
-                    let position = Self::position(number, i);
-                    keys[i] = if position < self.len as usize { self.input.at(position).read() } else { padding };
-                });
+                let left = present as i32 - Self::first_position() as i32;
+                let padding = if encodes { self.order.decode(K::HIGHEST) } else { K::HIGHEST };
+                unroll!(i in Self::ITEMS => keys[i] = if 32 * (i as i32) < left { first.at(32 * i).read() } else { padding });
             }
         }
-        if self.shift == 0 && !self.order.is_identity() {
+        if encodes {
             unroll!(i in Self::ITEMS => keys[i] = self.order.encode(keys[i]));
         }
         keys
     }
 
+    /// Stages every key, in whatever order the hardware serves the atomics. Batches hide their latency.
+    #[inline(always)]
+    unsafe fn stage_by_atomics(tile: &Tile<'_, K>, keys: &[K; 32], pass: u32) {
+        // SAFETY: the warp's counters hold places that no other key gets.
+        unroll!(batch in Self::ITEMS / 4 => unsafe {
+            let mut places = [0; 4];
+            unroll!(k in 4 => places[k] = tile.counts.atomic(Self::counter(keys[4 * batch + k].digit(pass))).fetch_add(1));
+            unroll!(k in 4 => tile.staged.write(places[k] as usize + 1, keys[4 * batch + k]));
+        });
+    }
+
     /// Stages one key of each lane, in lane order among equal digits. The whole warp calls it.
     #[inline(always)]
-    unsafe fn stage_by_votes(&self, tile: &Tile<'_, K>, key: K) {
+    unsafe fn stage_by_votes(tile: &Tile<'_, K>, key: K, pass: u32) {
         // SAFETY: the caller brings the whole warp, whose counters hold places that no other key gets.
         unsafe {
-            let (lane, peers) = (warp::lane_id(), warp::match_bits::<8>(self.digit(key) as u32));
+            let (lane, peers) = (warp::lane_id(), warp::match_bits::<8>(key.digit(pass)));
             let (leader, below) = (31 - peers.leading_zeros(), (peers & ((1 << lane) - 1)).count_ones());
-            let first = if lane == leader { tile.counts.atomic(self.counter(key)).fetch_add(below + 1) } else { 0 };
+            let first = if lane == leader { tile.counts.atomic(Self::counter(key.digit(pass))).fetch_add(below + 1) } else { 0 };
             tile.staged.write((warp::shuffle(FULL_MASK, first, leader) + below) as usize + 1, key);
         }
     }
@@ -174,12 +175,12 @@ impl<K: Key> SortPass<K> {
     /// Writes out the staged key at `place`, and says whether it is out of order with the one before.
     #[inline(always)]
     unsafe fn store(&self, tile: &Tile<'_, K>, place: usize, decodes: bool) -> bool {
-        let sorted_bits = K::HIGHEST >> (K::BITS - 8 - self.shift);
+        let sorted_bits = K::HIGHEST >> (K::BITS - 8 - 8 * self.pass);
         // SAFETY: the caller passes a real key's place, after the barrier that follows staging. The
         // look-back gave this tile's keys of each digit a range of the output to themselves.
         unsafe {
             let (previous, key) = (tile.staged.read(place), tile.staged.read(place + 1));
-            let to = self.output.at(tile.offsets.read(self.digit(key))).at(place);
+            let to = self.output.with_address(tile.offsets.read(key.digit(self.pass) as usize)).at(place);
             to.write(if decodes { self.order.decode(key) } else { key });
             previous & sorted_bits > key & sorted_bits
         }
@@ -191,7 +192,7 @@ unsafe impl<K: Key> Kernel for SortPass<K> {
     const NAME: &'static str = "sort_pass";
     const THREADS: u32 = Self::TUNING.threads as u32;
     const BLOCKS: u32 = Self::TUNING.blocks;
-    const ELEMENTS: u64 = layout_of::<[K; 1]>() + Self::TILE as u64;
+    const ELEMENTS: u64 = mix(layout_of::<K>(), Self::TILE as u64);
 
     #[inline(always)]
     unsafe fn run(&self) {
@@ -203,15 +204,16 @@ unsafe impl<K: Key> Kernel for SortPass<K> {
         unsafe {
             if t == 0 {
                 tile.spare.write(8, self.ticket.atomic().fetch_add(1));
+                tile.spare.write(9, self.pass);
                 tile.staged.write(0, K::ZERO);
             }
             let skewed = self.skewed.read() != 0;
             unroll!(i in BINS / 32 => tile.counts.write(i * threads + t, 0));
             thread::sync_threads();
             let number = tile.spare.read(8);
-            let present = (self.len as usize - number as usize * Self::TILE).min(Self::TILE);
-            let keys = self.load(number, present == Self::TILE);
-            unroll!(i in Self::ITEMS => _ = tile.counts.atomic(self.counter(keys[i])).fetch_add(1));
+            let present = self.present(number);
+            let keys = self.load(self.input.at(number as usize * Self::TILE), present);
+            unroll!(i in Self::ITEMS => _ = tile.counts.atomic(Self::counter(keys[i].digit(self.pass))).fetch_add(1));
             thread::sync_threads();
 
             // Turn the counts into places: by digit, and within a digit by warp.
@@ -238,27 +240,27 @@ unsafe impl<K: Key> Kernel for SortPass<K> {
             thread::sync_threads();
 
             // The check cannot tell padding from a key, so a short tile is ranked by votes from the start.
-            if skewed || present < Self::TILE {
-                unroll!(i in Self::ITEMS => self.stage_by_votes(&tile, keys[i]));
+            if skewed || present < Self::TILE as u32 {
+                // With the same `pass` in both arms, ptxas extracts every digit above the branch, and spills.
+                let pass = tile.spare.read(9);
+                unroll!(i in Self::ITEMS => Self::stage_by_votes(&tile, keys[i], pass));
             } else {
-                unroll!(i in Self::ITEMS => {
-                    tile.staged.write(tile.counts.atomic(self.counter(keys[i])).fetch_add(1) as usize + 1, keys[i]);
-                });
+                Self::stage_by_atomics(&tile, &keys, afresh(self.pass));
             }
 
             if has_digit {
                 let before = self.look_back(number, t);
                 self.publish(number, t, before + count, INCLUSIVE);
                 let first = self.starts.at(t).read() + u64::from(before);
-                tile.offsets.write(t, (first as usize).wrapping_sub(start as usize));
+                tile.offsets.write(t, self.output.at((first as usize).wrapping_sub(start as usize)).address());
                 if self.continues && number + 1 == thread::grid_dim_x() {
                     self.next_starts.at(t).write(first + u64::from(count));
                 }
             }
             thread::sync_threads();
 
-            let decodes = self.shift == K::BITS - 8 && !self.order.is_identity();
-            if present == Self::TILE {
+            let decodes = self.pass == K::BITS / 8 - 1 && !self.order.is_identity();
+            if present == Self::TILE as u32 {
                 let mut disordered = false;
                 if decodes {
                     unroll!(i in Self::ITEMS => disordered |= self.store(&tile, i * threads + t, true));
@@ -277,11 +279,13 @@ unsafe impl<K: Key> Kernel for SortPass<K> {
                     });
                 }
                 thread::sync_threads();
-                // Counting to `present` keeps this rare loop from being unrolled.
-                (0..present / threads).for_each(|i| self.stage_by_votes(&tile, self.load_or_pad(Self::position(number, i))));
+                for i in 0..afresh(Self::ITEMS as u32) as usize {
+                    let key = self.input.at(number as usize * Self::TILE + Self::first_position() + 32 * i).read();
+                    Self::stage_by_votes(&tile, if self.pass == 0 { self.order.encode(key) } else { key }, self.pass);
+                }
                 thread::sync_threads();
             }
-            (t..present).step_by(threads).for_each(|place| _ = self.store(&tile, place, decodes));
+            (t..present as usize).step_by(threads).for_each(|place| _ = self.store(&tile, place, decodes));
         }
     }
 }

@@ -48,6 +48,24 @@ impl<T: Copy> Global<T> {
         self.address
     }
 
+    /// The pointer to another address among the same bytes.
+    #[inline(always)]
+    pub fn with_address(self, address: usize) -> Self {
+        Self { address, ..self }
+    }
+
+    /// The same pointer, hidden from the optimiser. It then adds each later offset to this address in one
+    /// instruction, and does not regroup the sum into several.
+    #[inline(always)]
+    pub fn settled(#[allow(unused_mut)] mut self) -> Self {
+        // SAFETY: no instruction at all.
+        #[cfg(target_arch = "nvptx64")]
+        unsafe {
+            core::arch::asm!("// {}", inout(reg64) self.address, options(nomem, nostack));
+        }
+        self
+    }
+
     /// The same address as another type.
     #[inline(always)]
     pub fn cast<U>(self) -> Global<U> {

@@ -13,15 +13,15 @@ pub mod divisor;
 pub mod fast;
 pub mod float;
 pub mod global;
+mod hint;
 pub mod kernel;
 pub mod number;
 pub mod shared;
 pub mod thread;
-mod unroll;
 pub mod warp;
 
 #[cfg(target_arch = "nvptx64")]
 pub mod print;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use std::println;
-pub use unroll::always_inline;
+pub use hint::{afresh, always_inline, byte_of};

@@ -66,10 +66,12 @@ where
         // SAFETY: the caller's contract.
         return unsafe { cpu::copy::<U>(to.address, from.address, &units.dims) };
     }
-    let kernel = Tiling::new(&units.dims, PermuteTiled::<U>::TILE).kernel::<U>(to.global(true), from.global(false));
-    let blocks = plan::blocks(kernel.tiles, to.device.limits());
-    // SAFETY: the caller's contract.
-    unsafe { to.device.launch_blocks(PermuteTiled::<U>::code(), blocks, kernel.shared_layout()[3], &kernel) }
+    let limits = to.device.limits();
+    plan::in_pieces(units.dims.clone(), [0, 0], 2 * limits.launch_len, &mut |[source, target], dims| {
+        let kernel = Tiling::new(dims, PermuteTiled::<U>::TILE).kernel([from.global::<U>(false).offset(source), to.global(true).offset(target)]);
+        // SAFETY: the caller's contract, and a piece's offsets fit an `i32`.
+        unsafe { to.device.launch_blocks(PermuteTiled::<U>::code(), plan::blocks(kernel.tiles as usize, limits), PermuteTiled::<U>::SHARED_BYTES, &kernel) }
+    })
 }
 
 /// Copies bytes between the host and the device, and waits, even after a failure, so that the host's are free again.

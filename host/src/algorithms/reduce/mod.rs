@@ -116,19 +116,23 @@ where
     }
 }
 
+/// An axis with the inputs' strides in bytes.
+fn in_bytes<I: Columns, const C: usize>(dim: &Dim<C>) -> Dim<C> {
+    Dim { strides: std::array::from_fn(|c| dim.strides[c] * *I::SIZES.get(c).unwrap_or(&1) as isize), ..*dim }
+}
+
 unsafe fn launch_piece<R, I, O, const ROWS: usize, const STEPS: usize>(device: &Device, mut reduction: Reduction<R, I, O>, kept: &[InOut], plan: &Plan, piece: &Piece) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
     I: Columns,
     O: Columns,
 {
-    for (c, &size) in I::SIZES.iter().enumerate() {
-        reduction.input[c] = reduction.input[c].offset(piece.offsets[c] * size as isize);
-    }
+    let first = in_bytes::<I, MAX_COLUMNS>(&Dim { len: 1, strides: piece.offsets }).strides;
+    reduction.input = std::array::from_fn(|c| reduction.input[c].offset(first[c]));
     let kernel = ReduceAxes::<R, I, O, ROWS, STEPS> {
         reduction,
-        kept: dims::walk(kept.iter().copied()),
-        reduced: dims::walk(piece.dims.iter().copied()),
+        kept: dims::walk(kept.iter().map(in_bytes::<I, _>)),
+        reduced: dims::walk(piece.dims.iter().map(in_bytes::<I, _>)),
         rows: dims::volume(kept),
         row_blocks: Divisor::new(plan.row_blocks),
         first_index: piece.first_index as u64,

@@ -85,7 +85,7 @@ where
             ticket: tickets.at(launch),
             status: scratch.global(plan.status.clone()),
             len: plan.portion.min(len - first) as u32,
-            shift: 8 * pass as u32,
+            pass: pass as u32,
             epoch: 1 + launch as u32 % EPOCHS,
             continues: portion + 1 < plan.portions,
             order,

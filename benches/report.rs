@@ -1,0 +1,67 @@
+//! Prints the results as a Markdown table.
+
+use crate::arrays::GROUPS;
+use crate::case::{Case, Target, median};
+
+pub struct Row<'a> {
+    pub case: &'a Case,
+    pub ms: f64,
+    /// Every peer's time, the fastest first.
+    pub peers: Vec<(String, f64)>,
+}
+
+impl Row<'_> {
+    /// Bytes a millisecond, if the job has a size on the device.
+    pub fn rate(&self) -> Option<f64> {
+        (self.case.bytes > 0).then(|| self.case.bytes as f64 / self.ms)
+    }
+
+    fn print(&self, copy_rate: f64, judges: bool) {
+        let (share, ratio) = (self.rate().map(|rate| rate / copy_rate), self.peers.first().map(|(_, ms)| ms / self.ms));
+        let Target { peer, copy, time } = self.case.target;
+        let goals = [
+            peer.map(|goal| (format!("{goal:.2}×"), ratio.map(|ratio| ratio >= goal))),
+            copy.map(|goal| (format!("{:.0}%", 100.0 * goal), share.map(|share| share >= goal))),
+            time.map(|goal| (format!("{goal} ms"), Some(self.ms <= goal))),
+        ];
+        let verdicts = goals.into_iter().flatten().filter(|_| judges).map(|(goal, met)| format!("{goal} {}", verdict(met)));
+        let shown = |value: Option<f64>, show: fn(f64) -> String| value.map(show).unwrap_or_default();
+        println!(
+            "| {:58} | {:8.3} | {:>5} | {:>4} | {:>5} | {:16} | {} |",
+            self.case.name,
+            self.ms,
+            shown(self.rate(), |rate| format!("{:.0}", rate / 1e6)),
+            shown(share, |share| format!("{:.0}%", 100.0 * share)),
+            shown(ratio, |ratio| format!("{ratio:.2}×")),
+            Vec::from_iter(verdicts).join(", "),
+            Vec::from_iter(self.peers.iter().map(|(library, ms)| format!("{library} {ms:.3}"))).join(", "),
+        );
+    }
+}
+
+fn verdict(met: Option<bool>) -> &'static str {
+    met.map_or("no peer", |met| if met { "met" } else { "MISSED" })
+}
+
+/// `judges` says whether the targets apply, as they do at full size on a GPU. Of each group of random shapes
+/// it prints the `worst` few.
+pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool, worst: usize) {
+    println!("| {:58} | {:>8} | {:>5} | Copy | Ratio | {:16} | Peers, ms |\n|---|--:|--:|--:|--:|---|---|", "Workload", "ms", "GB/s", "Target");
+    let is_in = |row: &Row<'_>, group: &str| row.case.name.starts_with(group);
+    rows.iter().filter(|row| !GROUPS.iter().any(|(group, ..)| is_in(row, group))).for_each(|row| row.print(copy_rate, judges));
+    let mut summaries = Vec::new();
+    for (group, median_goal, worst_goal) in GROUPS {
+        let mut members = Vec::from_iter(rows.iter().filter(|row| is_in(row, group)).filter_map(|row| Some((row.rate()? / copy_rate, row))));
+        members.sort_by(|a, b| a.0.total_cmp(&b.0));
+        members.iter().take(worst).for_each(|(_, row)| row.print(copy_rate, judges));
+        if let Some(&(lowest, _)) = members.first() {
+            let judged = |share: f64, goal: f64| match judges {
+                true => format!("{:.0}% of copy speed ({:.0}% {})", 100.0 * share, 100.0 * goal, verdict(Some(share >= goal))),
+                false => format!("{:.0}% of copy speed", 100.0 * share),
+            };
+            let middle = median(members.iter().map(|member| member.0).collect());
+            summaries.push(format!("{group}, {} shapes: median {}, worst {}", members.len(), judged(middle, median_goal), judged(lowest, worst_goal)));
+        }
+    }
+    println!("\n{}", summaries.join("\n"));
+}

@@ -1,0 +1,253 @@
+//! Ops as a user writes them.
+
+use warpcraft::kernel::*;
+
+#[op]
+pub struct Affine {
+    pub a: f32,
+    pub b: f32,
+}
+
+#[op]
+impl Map<f32> for Affine {
+    type Output = f32;
+    fn apply(&self, x: f32) -> f32 {
+        self.a * x + self.b
+    }
+}
+
+#[op]
+pub struct Blend {
+    pub alpha: f32,
+    pub beta: f32,
+}
+
+#[op]
+impl Map<(f32, f32)> for Blend {
+    type Output = f32;
+    fn apply(&self, (x, y): (f32, f32)) -> f32 {
+        self.alpha * x + (1.0 - self.alpha) * self.beta * y
+    }
+}
+
+#[op]
+pub struct L2Norm;
+
+#[op(T = [f32, f64])]
+impl<T: Float> Reduce<T> for L2Norm {
+    type Acc = T;
+    type Output = T;
+    const COMMUTATIVE: bool = true;
+    fn identity(&self) -> T {
+        T::ZERO
+    }
+    fn map(&self, x: T) -> T {
+        x * x
+    }
+    fn combine(&self, a: T, b: T) -> T {
+        a + b
+    }
+    fn finish(&self, sum: T) -> T {
+        sum.sqrt()
+    }
+}
+
+/// Columns of four widths in, and two out.
+#[op]
+pub struct Mixed;
+
+#[op]
+impl Map<(u8, i16, f32, u64)> for Mixed {
+    type Output = (f64, u8);
+    fn apply(&self, (a, b, c, d): (u8, i16, f32, u64)) -> (f64, u8) {
+        (f64::from(b) * f64::from(c), a ^ d as u8)
+    }
+}
+
+#[op]
+impl Map<(u32, u32, u32)> for Mixed {
+    type Output = (u32, u32);
+    fn apply(&self, (a, b, c): (u32, u32, u32)) -> (u32, u32) {
+        (b ^ c, a)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Point {
+    pub xyz: [f32; 3],
+}
+
+#[op]
+pub struct Shift<T> {
+    pub by: T,
+    pub backwards: bool,
+}
+
+#[op]
+impl Map<Point> for Shift<Point> {
+    type Output = Point;
+    fn apply(&self, p: Point) -> Point {
+        Point { xyz: core::array::from_fn(|i| if self.backwards { p.xyz[i] - self.by.xyz[i] } else { p.xyz[i] + self.by.xyz[i] }) }
+    }
+}
+
+/// A polynomial hash, which any change of order changes. The accumulator has padding.
+#[op]
+pub struct Hash;
+
+#[op]
+impl Reduce<u32> for Hash {
+    type Acc = (u64, u64, u8);
+    type Output = (u64, u8);
+    fn identity(&self) -> Self::Acc {
+        (0, 1, 0)
+    }
+    fn map(&self, x: u32) -> Self::Acc {
+        (x.into(), 1_000_003, 1)
+    }
+    fn combine(&self, a: Self::Acc, b: Self::Acc) -> Self::Acc {
+        (a.0.wrapping_mul(b.1).wrapping_add(b.0), a.1.wrapping_mul(b.1), a.2.wrapping_add(b.2))
+    }
+    fn finish(&self, (hash, _, count): Self::Acc) -> (u64, u8) {
+        (hash, count)
+    }
+}
+
+/// Panics on any element but `self.0`.
+#[op]
+pub struct Only(pub u32);
+
+#[op]
+impl Map<u32> for Only {
+    type Output = u32;
+    fn apply(&self, x: u32) -> u32 {
+        assert!(x == self.0, "saw {x}");
+        x + 1
+    }
+}
+
+#[op]
+impl Reduce<u32> for Only {
+    type Acc = u32;
+    type Output = u32;
+    fn identity(&self) -> u32 {
+        0
+    }
+    fn map(&self, x: u32) -> u32 {
+        self.apply(x) - x
+    }
+    fn combine(&self, a: u32, b: u32) -> u32 {
+        a + b
+    }
+    fn finish(&self, count: u32) -> u32 {
+        count
+    }
+}
+
+#[op]
+pub struct Lookup<'a> {
+    pub table: Table<'a, f32>,
+    pub divisor: Table<'a, f32>,
+}
+
+#[op]
+impl Map<u8> for Lookup<'_> {
+    type Output = f32;
+    fn apply(&self, i: u8) -> f32 {
+        self.table[usize::from(i)] / self.divisor[0]
+    }
+}
+
+#[op]
+pub struct Maths;
+
+pub const FUNCTIONS: u32 = 32;
+
+#[op(T = [f32, f64])]
+impl<T: Float> Map<(u32, T)> for Maths {
+    type Output = T;
+    fn apply(&self, (which, x): (u32, T)) -> T {
+        maths(which, x)
+    }
+}
+
+#[inline(never)]
+fn maths<T: Float>(which: u32, x: T) -> T {
+    let y = T::ONE + T::ONE + T::ONE;
+    match which {
+        0 => x.sqrt(),
+        1 => x.mul_add(x, y),
+        2 => (x * y).floor(),
+        3 => (x * y).ceil(),
+        4 => (-x * y).trunc(),
+        5 => (x * y).round(),
+        6 => (x * 1e10.cast()).fmod(y),
+        7 => x.cbrt(),
+        8 => x.hypot(y),
+        9 => x.powf(y),
+        10 => x.powi(-3),
+        11 => x.exp(),
+        12 => x.exp2(),
+        13 => x.exp_m1(),
+        14 => x.ln(),
+        15 => x.ln_1p(),
+        16 => x.log2(),
+        17 => x.log10(),
+        18 => x.sin(),
+        19 => x.cos(),
+        20 => x.tan(),
+        21 => x.asin(),
+        22 => x.acos(),
+        23 => x.atan(),
+        24 => x.atan2(y),
+        25 => x.sinh(),
+        26 => x.cosh(),
+        27 => x.tanh(),
+        28 => x.recip().copysign(-y).abs(),
+        29 => x.min(y).max(-y),
+        30 => x * x - x / y,
+        _ => x.erf(),
+    }
+}
+
+#[op]
+pub struct Coordinates;
+
+#[op]
+impl Generate<3> for Coordinates {
+    type Output = u32;
+    fn at(&self, [plane, row, column]: [usize; 3]) -> u32 {
+        (plane * 10_000 + row * 100 + column) as u32
+    }
+}
+
+#[op]
+impl Generate<1> for Coordinates {
+    type Output = (u8, f64);
+    fn at(&self, [index]: [usize; 1]) -> (u8, f64) {
+        (index as u8, index as f64 / 2.0)
+    }
+}
+
+#[op]
+pub struct Distance;
+
+#[op]
+impl Reduce<(f32, f32)> for Distance {
+    type Acc = f32;
+    type Output = f32;
+    const COMMUTATIVE: bool = true;
+    fn identity(&self) -> f32 {
+        0.0
+    }
+    fn map(&self, (a, b): (f32, f32)) -> f32 {
+        (a - b).abs()
+    }
+    fn combine(&self, a: f32, b: f32) -> f32 {
+        a + b
+    }
+    fn finish(&self, sum: f32) -> f32 {
+        sum
+    }
+}

@@ -1,0 +1,36 @@
+//! The built-in kernels under several thread schedules, and under limits that reach the code for huge inputs.
+
+use crate::common::*;
+use crate::kernels::Hash;
+use crate::{arrays, reduce, sort, transpose};
+use warpcraft::__private::{limited_simulator, sort_tile};
+use warpcraft::prelude::*;
+use warpcraft::Result;
+
+fn every_kernel(device: &Device, seed: u64) -> Result<()> {
+    let values = random_bits::<u32>(5 * sort_tile(4) + 77, seed);
+    sort::check(device, &values, 1, false)?;
+    sort::check(device, &random_bits::<f64>(2 * sort_tile(8) + 1, seed), 0, true)?;
+    sort::check(device, &random_bits::<i8>(7 * sort_tile(1), seed), 0, false)?;
+    let x = DeviceVec::from_slice(device, &values)?;
+    assert_eq!(x.reduce(Hash)?, reduce::hash(values.iter().copied()));
+    assert_eq!(x.as_view().reverse_axis(Axis(0))?.reduce(Hash)?, reduce::hash(values.iter().rev().copied()));
+    assert_eq!(x.map(ops::Neg)?.to_vec()?, Vec::from_iter(values.iter().map(|x| x.wrapping_neg())));
+    transpose::check::<u8>(device, [272, 208], [0, 0])?;
+    transpose::check::<u32>(device, [201, 203], [0, 0])?;
+    arrays::with_arrays(device, 8, arrays::check_reductions)
+}
+
+#[test]
+fn several_seeds() {
+    (1..4).for_each(|seed| every_kernel(&Device::simulator_with_seed(seed), seed).unwrap());
+}
+
+#[test]
+fn launches_that_count_few_elements_and_the_shared_memory_of_sm_75() {
+    let device = limited_simulator(4, |limits| (limits.launch_len, limits.shared_bytes) = (2 * sort_tile(4), (64 << 10) - 512));
+    every_kernel(&device, 4).unwrap();
+    let device = limited_simulator(5, |limits| limits.launch_len = 300);
+    arrays::with_arrays(&device, 12, arrays::check_reductions).unwrap();
+    arrays::with_arrays(&device, 12, arrays::check_copies).unwrap();
+}

@@ -1,0 +1,98 @@
+//! What the tests share.
+#![allow(dead_code, reason = "each test program uses a part")]
+
+use rand::prelude::*;
+use std::fmt::Debug;
+use std::io::Write;
+use warpcraft::prelude::*;
+use warpcraft::{ErrorKind, Pod, Result};
+
+/// Goes past the harness's capture, so that a skip is seen.
+pub fn say_skipped(what: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {test}: {what}").unwrap();
+}
+
+/// The GPU, or a word that the test was skipped.
+pub fn gpu() -> Option<Device> {
+    let gpu = Some(Device::best().unwrap()).filter(Device::is_gpu);
+    if gpu.is_none() {
+        say_skipped("it needs a GPU");
+    }
+    gpu
+}
+
+/// The device that `WARPCRAFT_DEVICE` names, or else the CPU, the simulator, and the GPU if there is one.
+pub fn devices() -> Vec<Device> {
+    let best = Device::best().unwrap();
+    if std::env::var_os("WARPCRAFT_DEVICE").is_some() {
+        return vec![best];
+    }
+    if !best.is_gpu() {
+        static SAID: std::sync::Once = std::sync::Once::new();
+        SAID.call_once(|| writeln!(std::io::stderr(), "SKIPPED the GPU's part of these tests: there is none").unwrap());
+    }
+    [Device::cpu(), Device::simulator()].into_iter().chain(best.is_gpu().then_some(best)).collect()
+}
+
+/// Runs a test on each of [`devices`], and names the one that it fails on.
+pub fn on_each_device(test: impl Fn(&Device) -> Result<()>) {
+    for device in devices() {
+        println!("on {device}");
+        test(&device).unwrap();
+    }
+}
+
+pub fn rng(seed: u64) -> StdRng {
+    StdRng::seed_from_u64(seed)
+}
+
+/// Any bit patterns at all.
+pub fn random_bits<T: Pod>(len: usize, seed: u64) -> Vec<T> {
+    let mut values = vec![T::zeroed(); len];
+    rng(seed).fill_bytes(bytemuck::cast_slice_mut(&mut values));
+    values
+}
+
+/// 0, 1, 2, and each edge with its two neighbours.
+pub fn around(edges: &[usize]) -> Vec<usize> {
+    [0, 1, 2].into_iter().chain(edges.iter().flat_map(|&edge| [edge - 1, edge, edge + 1])).collect()
+}
+
+#[track_caller]
+pub fn assert_same_bits<T: Pod + Debug>(found: &[T], wanted: &[T]) {
+    assert_eq!(found.len(), wanted.len());
+    if let Some(i) = (0..found.len()).find(|&i| bytemuck::bytes_of(&found[i]) != bytemuck::bytes_of(&wanted[i])) {
+        panic!("element {i} of {} is {:?}, not {:?}", found.len(), found[i], wanted[i]);
+    }
+}
+
+/// The result is an error of this kind whose message has all these words.
+#[track_caller]
+pub fn assert_error<T: Debug>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    for word in words {
+        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
+    }
+}
+
+/// Makes a test of a generic function for every number type, or for those listed.
+#[macro_export]
+macro_rules! test_each_number {
+    ($test:ident) => {
+        $crate::test_each_number!($test: u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64);
+    };
+    ($test:ident: $($type:ident)*) => {
+        mod $test {
+            #[allow(unused_imports)]
+            use warpcraft::{bf16, f16};
+            $(
+                #[test]
+                fn $type() {
+                    $crate::common::on_each_device(super::$test::<$type>);
+                }
+            )*
+        }
+    };
+}

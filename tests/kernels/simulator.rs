@@ -1,0 +1,67 @@
+use crate::common::*;
+use crate::kernels::bugs::*;
+use warpcraft::ErrorKind;
+use warpcraft::prelude::*;
+
+/// Launches two blocks of 64. With the bug every schedule must report it, and without it every device must pass.
+macro_rules! planted_and_mended {
+    ($($kernel:ident $(+ $counters:ident)?: $words:expr;)*) => {
+        mod finds {
+            use super::*;
+            $(
+                #[test]
+                fn $kernel() {
+                    let launch = |device: &Device, planted: bool| {
+                        let mut out = DeviceVec::<u32>::zeros(device, 128)?;
+                        $(let mut $counters = DeviceVec::<u32>::zeros(device, 2)?;)?
+                        super::$kernel::launch(device, Grid::new(2, 64), planted, &mut out $(, &mut $counters)?).and(device.synchronize())
+                    };
+                    let marker = concat!("// ", stringify!($kernel));
+                    let line = include_str!("kernels/bugs.rs").lines().position(|line| line.ends_with(marker)).unwrap() + 1;
+                    let (kernel, place) = (concat!("kernel `", stringify!($kernel), "`"), format!("kernels/bugs.rs:{line}:"));
+                    for device in (0..4).map(Device::simulator_with_seed) {
+                        assert_error(launch(&device, true), ErrorKind::Trap, &[&[kernel, "block [", "thread [", &place][..], &$words].concat());
+                        launch(&device, false).unwrap();
+                    }
+                    on_each_device(|device| launch(device, false));
+                }
+            )*
+        }
+    };
+}
+
+planted_and_mended! {
+    panics: ["block [1, 0, 0], thread [6, 0, 0] panicked", "seventy of 128"];
+    past_the_end: ["block [1, 0, 0], thread [63, 0, 0]", "the shape is [128] but the index is [128]"];
+    past_shared: ["thread [63, 0, 0] is out of bounds", "index 64 of 64"];
+    shared_race: ["race in shared memory"];
+    warp_race: ["race in shared memory"];
+    global_race: ["race in global memory", "block [0, 0, 0]", "block [1, 0, 0]"];
+    weak_fence + counters: ["race in global memory"];
+    early_exit: ["barrier", "not all threads reach", "thread [5, 0, 0] has left"];
+    split_barrier: ["not all threads reach", "thread [32, 0, 0] waits at the barrier"];
+    partial_shuffle: ["shuffle", "not all threads reach", "has left"];
+    unwritten: ["thread [54, 0, 0] reads shared memory that nothing wrote"];
+    deadlock + counters: ["deadlock"];
+}
+
+#[test]
+fn counts_uncoalesced_accesses_and_bank_conflicts() {
+    let device = Device::simulator();
+    let (input, mut out) = (DeviceVec::zeros(&device, 4096).unwrap(), DeviceVec::zeros(&device, 64).unwrap());
+    for (stride, uncoalesced, conflicts) in [(1, 0, 0), (2, 2, 2), (32, 2, 62), (31, 2, 0)] {
+        let counts = device.count_accesses(|| strided::launch(&device, Grid::new(1, 64), stride, &input, &mut out)).unwrap();
+        assert_eq!((counts.global_requests, counts.uncoalesced, counts.shared_requests, counts.bank_conflicts), (4, uncoalesced, 2, conflicts));
+    }
+    assert_error(Device::cpu().count_accesses(|| Ok(())), ErrorKind::Unavailable, &["only the simulator"]);
+}
+
+#[test]
+fn the_built_in_transposes_are_coalesced_and_free_of_conflicts() {
+    let device = Device::simulator();
+    let x = DeviceVec::<f32>::zeros(&device, 128 * 128).unwrap();
+    for shape in [[128, 128], [2048, 8], [8, 2048]] {
+        let counts = device.count_accesses(|| x.view(shape)?.transpose().map(drop)).unwrap();
+        assert!(counts.global_requests > 0 && counts.uncoalesced == 0 && counts.bank_conflicts == 0, "{shape:?}: {counts:?}");
+    }
+}

@@ -1,0 +1,63 @@
+//! Ways to steer the compiler to fewer registers and instructions.
+
+/// Runs `$body` for each `$i` in `0..$count`, a constant of at most 32. On the GPU it is unrolled, so that
+/// the arrays that it indexes stay in registers.
+#[cfg(target_arch = "nvptx64")]
+#[macro_export]
+macro_rules! unroll {
+    ($i:ident in $count:expr => $body:expr) => {{
+        #[allow(unused_mut)]
+        let mut step = $crate::always_inline(#[inline(always)] |$i: usize| $body);
+        const { assert!($count <= 32) };
+        $crate::unroll!(@ step, $count, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
+    }};
+    (@ $step:ident, $count:expr, $($k:literal)*) => {{
+        $(if const { $k < $count } { $step($k) })*
+    }};
+}
+
+/// Runs `$body` for each `$i` in `0..$count`, a constant of at most 32. On the GPU it is unrolled, so that
+/// the arrays that it indexes stay in registers.
+#[cfg(not(target_arch = "nvptx64"))]
+#[macro_export]
+macro_rules! unroll {
+    ($i:ident in $count:expr => $body:expr) => {
+        (0..$count).for_each(|$i: usize| $body)
+    };
+}
+
+/// Gives a closure a place where stable Rust lets it carry `#[inline(always)]`.
+#[inline(always)]
+pub fn always_inline<F>(closure: F) -> F {
+    closure
+}
+
+/// Returns `x`, but hides that from the optimiser.
+///
+/// It likes to compute things once and keep them, and in an unrolled loop that costs a register for each
+/// element. What is derived from this result is computed afresh.
+#[inline(always)]
+pub fn afresh(#[allow(unused_mut)] mut x: u32) -> u32 {
+    // SAFETY: no instruction at all.
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::arch::asm!("// {}", inout(reg32) x, options(nomem, nostack));
+    }
+    x
+}
+
+/// Byte `index` of `x`, which is below 4, in one instruction where a shift and a mask take two.
+#[inline(always)]
+pub fn byte_of(x: u32, index: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    {
+        let byte: u32;
+        // SAFETY: arithmetic on registers. The selector takes the other three bytes from the zero.
+        unsafe {
+            core::arch::asm!("prmt.b32 {}, {}, 0, {};", out(reg32) byte, in(reg32) x, in(reg32) 0x4440 | index, options(pure, nomem, nostack));
+        }
+        byte
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    x.to_le_bytes()[index as usize].into()
+}
