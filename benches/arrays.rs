@@ -22,23 +22,37 @@ fn steps(shape: &[usize], axes: &[usize]) -> Vec<[usize; 2]> {
 }
 
 fn offset(steps: &[[usize; 2]], index: usize) -> usize {
-    steps.iter().fold((index, 0), |(rest, offset), [len, stride]| (rest / len, offset + rest % len * stride)).1
+    steps
+        .iter()
+        .fold((index, 0), |(rest, offset), [len, stride]| (rest / len, offset + rest % len * stride))
+        .1
 }
 
 /// The L2 norm of `f32` along some axes.
 fn reduce(name: &str, shape: Vec<usize>, axes: Vec<usize>, target: Target) -> Case {
-    let (name, job) = (format!("{name} {shape:?} along {axes:?}"), format!("norm f32 {} {}", list(&shape), list(&axes)));
+    let (name, job) =
+        (format!("{name} {shape:?} along {axes:?}"), format!("norm f32 {} {}", list(&shape), list(&axes)));
     let kept = Vec::from_iter((0..shape.len()).filter(|axis| !axes.contains(axis)));
-    let (len, rows) = (shape.iter().product::<usize>(), kept.iter().map(|&axis| shape[axis]).product::<usize>());
+    let (len, rows) =
+        (shape.iter().product::<usize>(), kept.iter().map(|&axis| shape[axis]).product::<usize>());
     let case = Case::new(name, 4 * (len + rows), target, move |device| {
         let (x, mut norms) = (f32::input(device, len)?, DeviceVec::zeros(device, rows)?);
-        let ms = time(device, || x.view(&shape)?.reduce_axis_into(Axes::new(axes.clone()), ops::L2Norm, &mut norms))?;
+        let ms = time(device, || {
+            x.view(&shape)?.reduce_axis_into(Axes::new(axes.clone()), ops::L2Norm, &mut norms)
+        })?;
         // Up to 1000 rows are checked, as far as 2^24 elements go, from the last one back.
         let stride = rows.div_ceil(((1 << 24) / (len / rows)).clamp(1, 1000));
-        let (found, across, along) = (norms.as_view().slice_axis(Axis(0), .., -(stride as isize))?.to_vec()?, steps(&shape, &kept), steps(&shape, &axes));
+        let (found, across, along) = (
+            norms.as_view().slice_axis(Axis(0), .., -(stride as isize))?.to_vec()?,
+            steps(&shape, &kept),
+            steps(&shape, &axes),
+        );
         let is_right = |(k, &found): (usize, &f32)| {
             let first = offset(&across, rows - 1 - k * stride);
-            let squares: f64 = (0..len / rows).into_par_iter().map(|i| f64::from(noise::<f32>(first + offset(&along, i))).powi(2)).sum();
+            let squares: f64 = (0..len / rows)
+                .into_par_iter()
+                .map(|i| f64::from(noise::<f32>(first + offset(&along, i))).powi(2))
+                .sum();
             is_close(found.into(), squares.sqrt())
         };
         check(found.par_iter().enumerate().all(is_right)).map(|()| ms)
@@ -48,11 +62,19 @@ fn reduce(name: &str, shape: Vec<usize>, axes: Vec<usize>, target: Target) -> Ca
 
 type Audit<T> = fn(&Device, &DeviceVec<T>, &DeviceVec<[u32; 2]>, &mut DeviceVec<u64>) -> Result<()>;
 
-fn permute<T: Element>(name: &str, shape: Vec<usize>, axes: Vec<usize>, target: Target, audit: Audit<T>) -> Case {
+fn permute<T: Element>(
+    name: &str,
+    shape: Vec<usize>,
+    axes: Vec<usize>,
+    target: Target,
+    audit: Audit<T>,
+) -> Case {
     let job = format!("permute {} {} {}", T::name(), list(&shape), list(&axes));
-    let (name, len) = (format!("{name} {} {shape:?} to {axes:?}", T::name()), shape.iter().product::<usize>());
+    let (name, len) =
+        (format!("{name} {} {shape:?} to {axes:?}", T::name()), shape.iter().product::<usize>());
     let case = Case::new(name, 2 * len * size_of::<T>(), target, move |device| {
-        let (x, mut y, mut faults) = (T::input(device, len)?, DeviceVec::zeros(device, len)?, DeviceVec::zeros(device, 1)?);
+        let (x, mut y, mut faults) =
+            (T::input(device, len)?, DeviceVec::zeros(device, len)?, DeviceVec::zeros(device, 1)?);
         let ms = time(device, || x.view(&shape)?.permute_into(&axes, &mut y))?;
         let steps = Vec::from_iter(steps(&shape, &axes).into_iter().map(|step| step.map(|n| n as u32)));
         audit(device, &y, &DeviceVec::from_slice(device, &steps)?, &mut faults)?;
@@ -98,14 +120,25 @@ pub fn cases(len: usize) -> Vec<Case> {
         cases.push(permute!(f32, "permute", shape, [1, 0], target(1.0, 0.8)));
     }
     cases.push(permute!(u8, "permute", [side, side], [1, 0], target(1.0, 0.8)));
-    cases.push(permute!(f32, "permute", [side / 64, side / 32, side / 32, 3], [0, 3, 1, 2], target(1.0, 0.8)));
+    cases.push(permute!(
+        f32,
+        "permute",
+        [side / 64, side / 32, side / 32, 3],
+        [0, 3, 1, 2],
+        target(1.0, 0.8)
+    ));
     cases.push(permute!(f32, "permute", [side / 256, side / 16, 32, 128], [0, 2, 1, 3], target(1.0, 0.8)));
 
     for seed in 0..RANDOM_SHAPES {
         let rng = &mut StdRng::seed_from_u64(seed);
         let shape = random_shape(rng, len);
         let some = rng.random_range(1..(1 << shape.len()) - 1);
-        cases.push(reduce(GROUPS[0].0, shape.clone(), (0..shape.len()).filter(|axis| some >> axis & 1 == 1).collect(), Target::default()));
+        cases.push(reduce(
+            GROUPS[0].0,
+            shape.clone(),
+            (0..shape.len()).filter(|axis| some >> axis & 1 == 1).collect(),
+            Target::default(),
+        ));
     }
     for seed in RANDOM_SHAPES..2 * RANDOM_SHAPES {
         let rng = &mut StdRng::seed_from_u64(seed);

@@ -70,7 +70,12 @@ pub struct Case {
 type Run = dyn Fn(&Device) -> Outcome<Timing>;
 
 impl Case {
-    pub fn new(name: String, bytes: usize, target: Target, run: impl Fn(&Device) -> Outcome<f64> + 'static) -> Self {
+    pub fn new(
+        name: String,
+        bytes: usize,
+        target: Target,
+        run: impl Fn(&Device) -> Outcome<f64> + 'static,
+    ) -> Self {
         Self { name, job: None, bytes, target, run: Box::new(move |device| Ok(Timing(run(device)?, None))) }
     }
 

@@ -27,28 +27,60 @@ fn beside_rayon<T: Element, A, B>(
 ) -> Case {
     let run = move |_: &Device| {
         let input = T::input(&Device::cpu(), len)?;
-        let run_ours = || input.try_clone().map(|mut x| clock(|| ours(&mut x)).map(|(ms, result)| (ms, (result, x))));
-        let run_rayon = || input.to_vec().map(|mut x| clock(|| Ok(rayon(&mut x))).map(|(ms, result)| (ms, (result, x))));
+        let run_ours =
+            || input.try_clone().map(|mut x| clock(|| ours(&mut x)).map(|(ms, result)| (ms, (result, x))));
+        let run_rayon =
+            || input.to_vec().map(|mut x| clock(|| Ok(rayon(&mut x))).map(|(ms, result)| (ms, (result, x))));
         check(agree(run_ours()??.1, run_rayon()??.1)?)?;
-        Ok(Timing(median_of(|| Ok(run_ours()??.0))?, Some(("rayon".into(), median_of(|| Ok(run_rayon()??.0))?))))
+        Ok(Timing(
+            median_of(|| Ok(run_ours()??.0))?,
+            Some(("rayon".into(), median_of(|| Ok(run_rayon()??.0))?)),
+        ))
     };
-    Case { name: format!("CPU {name} {} 2^{}", T::name(), len.ilog2()), job: None, bytes: 0, target: peer(1.0), run: Box::new(run) }
+    Case {
+        name: format!("CPU {name} {} 2^{}", T::name(), len.ilog2()),
+        job: None,
+        bytes: 0,
+        target: peer(1.0),
+        run: Box::new(run),
+    }
 }
 
 /// The host's time for a thousand launches of one block, and for as many bare `cuLaunchKernel`s on the same stream.
 fn launches(device: &Device) -> Outcome<Timing> {
-    const EMPTY: &str = ".version 7.8\n.target sm_75\n.address_size 64\n.visible .entry empty(.param .u64 a) { ret; }";
+    const EMPTY: &str =
+        ".version 7.8\n.target sm_75\n.address_size 64\n.visible .entry empty(.param .u64 a) { ret; }";
     let (x, mut sum) = (DeviceVec::filled(device, 1, 2.0)?, DeviceVec::zeros(device, 1)?);
     let _context = cust::quick_init()?;
     let module = cust::module::Module::from_ptx(EMPTY, &[])?;
-    let (function, stream) = (module.get_function("empty")?.to_raw(), device.raw_stream().ok_or("no stream")?.cast());
+    let (function, stream) =
+        (module.get_function("empty")?.to_raw(), device.raw_stream().ok_or("no stream")?.cast());
     let thousand = |launch: &mut dyn FnMut() -> warpcraft::Result<()>| {
-        median_of(|| device.synchronize().map_or_else(|error| Err(error.into()), |()| Ok(clock(|| (0..1000).try_for_each(|_| launch()))?.0)))
+        median_of(|| {
+            device.synchronize().map_or_else(
+                |error| Err(error.into()),
+                |()| Ok(clock(|| (0..1000).try_for_each(|_| launch()))?.0),
+            )
+        })
     };
     let (mut argument, mut launched) = (0u64, true);
     let bare = thousand(&mut || {
         // SAFETY: the kernel does nothing, and takes one 64-bit argument.
-        let result = unsafe { cust::sys::cuLaunchKernel(function, 1, 1, 1, 256, 1, 1, 0, stream, [(&raw mut argument).cast()].as_mut_ptr(), std::ptr::null_mut()) };
+        let result = unsafe {
+            cust::sys::cuLaunchKernel(
+                function,
+                1,
+                1,
+                1,
+                256,
+                1,
+                1,
+                0,
+                stream,
+                [(&raw mut argument).cast()].as_mut_ptr(),
+                std::ptr::null_mut(),
+            )
+        };
         launched &= result == cust::sys::cudaError_enum::CUDA_SUCCESS;
         Ok(())
     })?;
@@ -70,19 +102,62 @@ pub fn cases(len: usize, device: &Device) -> Vec<Case> {
     let len = len.min(1 << 24);
     let side = len.isqrt();
     let affine = |x: &mut [f32]| Vec::from_par_iter(x.par_iter().map(|x| 2.0 * x + 1.0));
-    let transposed = move |x: &mut [f32]| Vec::from_par_iter((0..len).into_par_iter().map(|i| x[i % side * side + i / side]));
+    let transposed = move |x: &mut [f32]| {
+        Vec::from_par_iter((0..len).into_par_iter().map(|i| x[i % side * side + i / side]))
+    };
     let mut cases = vec![
-        beside_rayon("map", len, |x| x.map(Affine { a: 2.0, b: 1.0 }), affine, |ours, theirs| Ok(ours.0.to_vec()? == theirs.0)),
-        beside_rayon("sum", len, |x| x.sum(), |x: &mut [f64]| x.par_iter().sum::<f64>(), |ours, theirs| Ok(is_close(ours.0, theirs.0))),
-        beside_rayon("transpose", len, move |x| x.view([side, side])?.transpose(), transposed, |ours, theirs| Ok(ours.0.to_vec()? == theirs.0)),
-        beside_rayon("sort", len, |x| x.sort(), <[u32]>::par_sort_unstable, |ours, theirs| Ok(ours.1.to_vec()? == theirs.1)),
+        beside_rayon(
+            "map",
+            len,
+            |x| x.map(Affine { a: 2.0, b: 1.0 }),
+            affine,
+            |ours, theirs| Ok(ours.0.to_vec()? == theirs.0),
+        ),
+        beside_rayon(
+            "sum",
+            len,
+            |x| x.sum(),
+            |x: &mut [f64]| x.par_iter().sum::<f64>(),
+            |ours, theirs| Ok(is_close(ours.0, theirs.0)),
+        ),
+        beside_rayon(
+            "transpose",
+            len,
+            move |x| x.view([side, side])?.transpose(),
+            transposed,
+            |ours, theirs| Ok(ours.0.to_vec()? == theirs.0),
+        ),
+        beside_rayon(
+            "sort",
+            len,
+            |x| x.sort(),
+            <[u32]>::par_sort_unstable,
+            |ours, theirs| Ok(ours.1.to_vec()? == theirs.1),
+        ),
     ];
     if device.is_gpu() {
-        cases.push(Case { name: "1000 launches".into(), job: None, bytes: 0, target: peer(1.0 / 1.2), run: Box::new(launches) });
-        cases.push(Case::new("first sort, no driver cache".into(), 0, Target { time: Some(600.0), ..Target::default() }, |_| {
-            let output = Command::new(std::env::current_exe()?).arg(FIRST_SORT).env("CUDA_CACHE_DISABLE", "1").output()?;
-            Ok(str::from_utf8(&output.stdout)?.trim().parse().map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?)
-        }));
+        cases.push(Case {
+            name: "1000 launches".into(),
+            job: None,
+            bytes: 0,
+            target: peer(1.0 / 1.2),
+            run: Box::new(launches),
+        });
+        cases.push(Case::new(
+            "first sort, no driver cache".into(),
+            0,
+            Target { time: Some(600.0), ..Target::default() },
+            |_| {
+                let output = Command::new(std::env::current_exe()?)
+                    .arg(FIRST_SORT)
+                    .env("CUDA_CACHE_DISABLE", "1")
+                    .output()?;
+                Ok(str::from_utf8(&output.stdout)?
+                    .trim()
+                    .parse()
+                    .map_err(|_| String::from_utf8_lossy(&output.stderr).into_owned())?)
+            },
+        ));
     }
     cases
 }

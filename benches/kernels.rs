@@ -71,7 +71,8 @@ pub fn add(a: &[f32], b: &[f32], sum: Out<f32>) {
 /// Counts the keys that are below the one before, and adds up how the keys' hashes differ from the input's.
 #[kernel(T = [u32, u64, f32])]
 pub fn audit_sort<T: Number>(keys: &[T], faults: Atomics<u64>) {
-    let hash = |key: T| mix(bytemuck::bytes_of(&key).iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+    let hash =
+        |key: T| mix(bytemuck::bytes_of(&key).iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
     let (mut falls, mut difference) = (0, 0u64);
     for i in (thread::index()..keys.len()).step_by(thread::count()) {
         falls += u64::from(keys[i] < keys[i.saturating_sub(1)]);
@@ -85,7 +86,9 @@ pub fn audit_sort<T: Number>(keys: &[T], faults: Atomics<u64>) {
 #[kernel(T = [u8, f32])]
 pub fn audit_permute<T: Number>(result: &[T], axes: &[[u32; 2]], faults: Atomics<u64>) {
     for i in (thread::index()..result.len()).step_by(thread::count()) {
-        let (_, source) = axes.iter().fold((i as u32, 0), |(rest, source), &[len, stride]| (rest / len, source + rest % len * stride));
+        let (_, source) = axes
+            .iter()
+            .fold((i as u32, 0), |(rest, source), &[len, stride]| (rest / len, source + rest % len * stride));
         if result[i] != noise(source as usize) {
             faults.at(0).fetch_add(1);
         }

@@ -27,11 +27,19 @@ struct Options {
 }
 
 fn options(device: &Device) -> Option<Options> {
-    let mut options = Options { size: if device.is_gpu() { FULL_SIZE } else { 20 }, worst: 5, peers: device.is_gpu(), words: Vec::new() };
+    let mut options = Options {
+        size: if device.is_gpu() { FULL_SIZE } else { 20 },
+        worst: 5,
+        peers: device.is_gpu(),
+        words: Vec::new(),
+    };
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
-            "--size" => options.size = arguments.next()?.parse().ok().filter(|size| (16..=30).contains(size) && size % 2 == 0)?,
+            "--size" => {
+                options.size =
+                    arguments.next()?.parse().ok().filter(|size| (16..=30).contains(size) && size % 2 == 0)?
+            }
             "--worst" => options.worst = arguments.next()?.parse().ok()?,
             "--no-peers" => options.peers = false,
             // Cargo adds this one.
@@ -60,22 +68,32 @@ fn main() -> Outcome<()> {
     };
     let len = 1 << options.size;
     let all = [vectors::cases(len), arrays::cases(len), host::cases(len, &device)].into_iter().flatten();
-    let cases = Vec::from_iter(all.filter(|case| options.words.is_empty() || options.words.iter().any(|word| case.name.contains(word))));
+    let cases = Vec::from_iter(all.filter(|case| {
+        options.words.is_empty() || options.words.iter().any(|word| case.name.contains(word))
+    }));
 
-    let progress = ProgressBar::new(cases.len() as u64).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
+    let progress = ProgressBar::new(cases.len() as u64)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
     let jobs = Vec::from_iter(cases.iter().filter_map(|case| case.job.as_deref()));
-    let (times, missing) = if options.peers && !jobs.is_empty() { peers::run(&jobs, &progress) } else { Default::default() };
+    let (times, missing) =
+        if options.peers && !jobs.is_empty() { peers::run(&jobs, &progress) } else { Default::default() };
     let (copy_rate, mut rows) = (copy_rate(&device, len)?, Vec::new());
     for case in progress.wrap_iter(cases.iter()) {
         progress.set_message(case.name.clone());
         let Timing(ms, own_peer) = (case.run)(&device).map_err(|error| format!("{}: {error}", case.name))?;
-        let mut peers = Vec::from_iter(case.job.as_ref().and_then(|job| times.get(job)).into_iter().flatten().cloned().chain(own_peer));
+        let mut peers = Vec::from_iter(
+            case.job.as_ref().and_then(|job| times.get(job)).into_iter().flatten().cloned().chain(own_peer),
+        );
         peers.sort_by(|a, b| a.1.total_cmp(&b.1));
         rows.push(Row { case, ms, peers });
     }
     progress.finish_and_clear();
 
-    println!("{device}, 2^{} elements. Copy speed is {:.0} GB/s. Every result was checked.\n", options.size, copy_rate / 1e6);
+    println!(
+        "{device}, 2^{} elements. Copy speed is {:.0} GB/s. Every result was checked.\n",
+        options.size,
+        copy_rate / 1e6
+    );
     report::print(&rows, copy_rate, device.is_gpu() && options.size == FULL_SIZE, options.worst);
     missing.iter().for_each(|line| println!("{line}"));
     Ok(())

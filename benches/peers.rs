@@ -26,7 +26,10 @@ pub fn run(jobs: &[&str], progress: &ProgressBar) -> (Times, Vec<String>) {
         let output = match Command::new(folder().join(program)).args(jobs).output() {
             Ok(output) if output.status.success() => output.stdout,
             Ok(output) => {
-                missing.push(format!("{program} failed: {}", String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("no message")));
+                missing.push(format!(
+                    "{program} failed: {}",
+                    String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("no message")
+                ));
                 continue;
             }
             Err(error) => {

@@ -17,14 +17,19 @@ impl Row<'_> {
     }
 
     fn print(&self, copy_rate: f64, judges: bool) {
-        let (share, ratio) = (self.rate().map(|rate| rate / copy_rate), self.peers.first().map(|(_, ms)| ms / self.ms));
+        let (share, ratio) =
+            (self.rate().map(|rate| rate / copy_rate), self.peers.first().map(|(_, ms)| ms / self.ms));
         let Target { peer, copy, time } = self.case.target;
         let goals = [
             peer.map(|goal| (format!("{goal:.2}×"), ratio.map(|ratio| ratio >= goal))),
             copy.map(|goal| (format!("{:.0}%", 100.0 * goal), share.map(|share| share >= goal))),
             time.map(|goal| (format!("{goal} ms"), Some(self.ms <= goal))),
         ];
-        let verdicts = goals.into_iter().flatten().filter(|_| judges).map(|(goal, met)| format!("{goal} {}", verdict(met)));
+        let verdicts = goals
+            .into_iter()
+            .flatten()
+            .filter(|_| judges)
+            .map(|(goal, met)| format!("{goal} {}", verdict(met)));
         let shown = |value: Option<f64>, show: fn(f64) -> String| value.map(show).unwrap_or_default();
         println!(
             "| {:58} | {:8.3} | {:>5} | {:>4} | {:>5} | {:16} | {} |",
@@ -46,21 +51,40 @@ fn verdict(met: Option<bool>) -> &'static str {
 /// `judges` says whether the targets apply, as they do at full size on a GPU. Of each group of random shapes
 /// it prints the `worst` few.
 pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool, worst: usize) {
-    println!("| {:58} | {:>8} | {:>5} | Copy | Ratio | {:16} | Peers, ms |\n|---|--:|--:|--:|--:|---|---|", "Workload", "ms", "GB/s", "Target");
+    println!(
+        "| {:58} | {:>8} | {:>5} | Copy | Ratio | {:16} | Peers, ms |\n|---|--:|--:|--:|--:|---|---|",
+        "Workload", "ms", "GB/s", "Target"
+    );
     let is_in = |row: &Row<'_>, group: &str| row.case.name.starts_with(group);
-    rows.iter().filter(|row| !GROUPS.iter().any(|(group, ..)| is_in(row, group))).for_each(|row| row.print(copy_rate, judges));
+    rows.iter()
+        .filter(|row| !GROUPS.iter().any(|(group, ..)| is_in(row, group)))
+        .for_each(|row| row.print(copy_rate, judges));
     let mut summaries = Vec::new();
     for (group, median_goal, worst_goal) in GROUPS {
-        let mut members = Vec::from_iter(rows.iter().filter(|row| is_in(row, group)).filter_map(|row| Some((row.rate()? / copy_rate, row))));
+        let mut members = Vec::from_iter(
+            rows.iter()
+                .filter(|row| is_in(row, group))
+                .filter_map(|row| Some((row.rate()? / copy_rate, row))),
+        );
         members.sort_by(|a, b| a.0.total_cmp(&b.0));
         members.iter().take(worst).for_each(|(_, row)| row.print(copy_rate, judges));
         if let Some(&(lowest, _)) = members.first() {
             let judged = |share: f64, goal: f64| match judges {
-                true => format!("{:.0}% of copy speed ({:.0}% {})", 100.0 * share, 100.0 * goal, verdict(Some(share >= goal))),
+                true => format!(
+                    "{:.0}% of copy speed ({:.0}% {})",
+                    100.0 * share,
+                    100.0 * goal,
+                    verdict(Some(share >= goal))
+                ),
                 false => format!("{:.0}% of copy speed", 100.0 * share),
             };
             let middle = median(members.iter().map(|member| member.0).collect());
-            summaries.push(format!("{group}, {} shapes: median {}, worst {}", members.len(), judged(middle, median_goal), judged(lowest, worst_goal)));
+            summaries.push(format!(
+                "{group}, {} shapes: median {}, worst {}",
+                members.len(),
+                judged(middle, median_goal),
+                judged(lowest, worst_goal)
+            ));
         }
     }
     println!("\n{}", summaries.join("\n"));

@@ -13,14 +13,24 @@ fn check_map<T: Number>(result: &DeviceVec<T>, wanted: impl Fn(usize) -> T) -> O
 }
 
 /// The time of a map from one input to one output.
-fn time_map<T: Element>(device: &Device, len: usize, map: impl Fn(&DeviceVec<T>, &mut DeviceVec<T>) -> Result<()>, wanted: impl Fn(usize) -> T) -> Outcome<f64> {
+fn time_map<T: Element>(
+    device: &Device,
+    len: usize,
+    map: impl Fn(&DeviceVec<T>, &mut DeviceVec<T>) -> Result<()>,
+    wanted: impl Fn(usize) -> T,
+) -> Outcome<f64> {
     let (x, mut y) = (T::input(device, len)?, DeviceVec::zeros(device, len)?);
     let ms = time(device, || map(&x, &mut y))?;
     check_map(&y, wanted).map(|()| ms)
 }
 
 /// The time of a reduction that leaves its result on the device, as CUB's do.
-fn time_reduce<T: Element, U: Number>(device: &Device, len: usize, reduce: impl Fn(&DeviceVec<T>, &mut DeviceVec<U>) -> Result<()>, right: impl Fn(U) -> bool) -> Outcome<f64> {
+fn time_reduce<T: Element, U: Number>(
+    device: &Device,
+    len: usize,
+    reduce: impl Fn(&DeviceVec<T>, &mut DeviceVec<U>) -> Result<()>,
+    right: impl Fn(U) -> bool,
+) -> Outcome<f64> {
     let (x, mut result) = (T::input(device, len)?, DeviceVec::zeros(device, 1)?);
     let ms = time(device, || reduce(&x, &mut result))?;
     check(right(result.to_vec()?[0])).map(|()| ms)
@@ -39,17 +49,30 @@ fn is_sum<T: Number>(len: usize, found: T::Sum) -> bool {
 }
 
 fn map<T: Element>(len: usize, target: Target) -> Case {
-    let negated = |i: usize| if is_integer::<T>() { noise::<T>(i).cast::<u64>().wrapping_neg().cast() } else { T::ZERO - noise(i) };
+    let negated = |i: usize| {
+        if is_integer::<T>() { noise::<T>(i).cast::<u64>().wrapping_neg().cast() } else { T::ZERO - noise(i) }
+    };
     let run = move |device: &Device| time_map(device, len, |x, y| x.map_into(ops::Neg, y), negated);
     Case::new(format!("map {}", T::name()), 2 * len * size_of::<T>(), target, run)
 }
 
 fn sum<T: Element>(len: usize, target: Target) -> Case {
-    let run = move |device: &Device| time_reduce::<T, _>(device, len, |x, sum| x.reduce_into(ops::Sum, sum), |found| is_sum::<T>(len, found));
+    let run = move |device: &Device| {
+        time_reduce::<T, _>(
+            device,
+            len,
+            |x, sum| x.reduce_into(ops::Sum, sum),
+            |found| is_sum::<T>(len, found),
+        )
+    };
     Case::new(format!("sum {}", T::name()), len * size_of::<T>(), target, run)
 }
 
-fn sort<T: Element>(len: usize, target: Target, audit: fn(&Device, &DeviceVec<T>, &mut DeviceVec<u64>) -> Result<()>) -> Case {
+fn sort<T: Element>(
+    len: usize,
+    target: Target,
+    audit: fn(&Device, &DeviceVec<T>, &mut DeviceVec<u64>) -> Result<()>,
+) -> Case {
     let run = move |device: &Device| {
         let (mut keys, mut faults) = (DeviceVec::zeros(device, len)?, DeviceVec::zeros(device, 2)?);
         let ms = median_of(|| Ok(T::fill(&mut keys).and(device.time(|| keys.sort()))?.as_secs_f64() * 1e3))?;
@@ -62,18 +85,40 @@ fn sort<T: Element>(len: usize, target: Target, audit: fn(&Device, &DeviceVec<T>
 
 pub fn cases(len: usize) -> Vec<Case> {
     let job = |what: &str| format!("{what} f32 {len}");
-    let own_map = move |device: &Device| time_map(device, len, |x, y| x.map_into(Affine { a: 2.0, b: 1.0 }, y), |i| 2.0 * noise::<f32>(i) + 1.0);
+    let own_map = move |device: &Device| {
+        time_map(
+            device,
+            len,
+            |x, y| x.map_into(Affine { a: 2.0, b: 1.0 }, y),
+            |i| 2.0 * noise::<f32>(i) + 1.0,
+        )
+    };
     let own_kernel = move |device: &Device| {
         let b = DeviceVec::<f32>::arange(device, len)?;
-        time_map(device, len, |a, sum| add::launch(device, Grid::covering(len), a, &b, sum), |i| noise::<f32>(i) + i as f32)
+        time_map(
+            device,
+            len,
+            |a, sum| add::launch(device, Grid::covering(len), a, &b, sum),
+            |i| noise::<f32>(i) + i as f32,
+        )
     };
     let own_reduce = move |device: &Device| {
         let squares: f64 = (0..len).into_par_iter().map(|i| f64::from(noise::<f32>(i)).powi(2)).sum();
-        time_reduce(device, len, |x, norm| x.reduce_into(Norm, norm), |found: f32| is_close(found.into(), squares.sqrt()))
+        time_reduce(
+            device,
+            len,
+            |x, norm| x.reduce_into(Norm, norm),
+            |found: f32| is_close(found.into(), squares.sqrt()),
+        )
     };
     let argmax = move |device: &Device| {
         let first = (0..len).into_par_iter().min_by_key(|&i| !noise::<f32>(i).to_bits());
-        time_reduce::<f32, u64>(device, len, |x, index| x.argmax_into(index), |found| Some(found as usize) == first)
+        time_reduce::<f32, u64>(
+            device,
+            len,
+            |x, index| x.argmax_into(index),
+            |found| Some(found as usize) == first,
+        )
     };
     let mut cases = vec![
         map::<f32>(len, peer(0.97)).beside(job("negate")),
@@ -89,10 +134,17 @@ pub fn cases(len: usize) -> Vec<Case> {
     other_types!(u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f64);
     macro_rules! sort {
         ($type:ty, $len:expr, $target:expr) => {
-            sort::<$type>($len, $target, |device, keys, faults| audit_sort::<$type>::launch(device, audit_grid(device), keys, faults))
+            sort::<$type>($len, $target, |device, keys, faults| {
+                audit_sort::<$type>::launch(device, audit_grid(device), keys, faults)
+            })
         };
     }
     cases.extend([sort!(u32, len, peer(1.05)), sort!(u64, len, peer(1.0)), sort!(f32, len, peer(1.0))]);
-    cases.extend([12, 16, 20, 24].into_iter().filter(|&log| 1 << log < len).map(|log| sort!(u32, 1 << log, Target::default())));
+    cases.extend(
+        [12, 16, 20, 24]
+            .into_iter()
+            .filter(|&log| 1 << log < len)
+            .map(|log| sort!(u32, 1 << log, Target::default())),
+    );
     cases
 }

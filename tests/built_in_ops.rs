@@ -37,17 +37,30 @@ plain!(f16: true, f16::from_f32, f32, f16::to_f32; bf16: true, bf16::from_f32, f
 /// Equal bits, except that any NaN stands for any other.
 #[track_caller]
 fn assert_same<T: Plain>(found: Vec<T>, wanted: Vec<T>) {
-    let tidy = |values: Vec<T>| Vec::from_iter(values.into_iter().map(|x| if x.real().is_nan() { T::from_real(f64::NAN) } else { x }));
+    let tidy = |values: Vec<T>| {
+        Vec::from_iter(values.into_iter().map(|x| if x.real().is_nan() { T::from_real(f64::NAN) } else { x }))
+    };
     assert_same_bits(&tidy(found), &tidy(wanted));
 }
 
 /// Two rows, so that the transposed result comes from the strided kernel.
 const ROW: usize = 149;
 
-fn check_binary<T: Plain, F: Map<(T, T), Output = T>>(device: &Device, op: F, real: fn(f64, f64) -> f64, whole: fn(i128, i128) -> i128) -> Result<()> {
+fn check_binary<T: Plain, F: Map<(T, T), Output = T>>(
+    device: &Device,
+    op: F,
+    real: fn(f64, f64) -> f64,
+    whole: fn(i128, i128) -> i128,
+) -> Result<()> {
     let (a, mut b) = (random_bits::<T>(2 * ROW, 1), random_bits::<T>(2 * ROW, 2));
     b[3] = T::ZERO;
-    let exact = |(a, b): (&T, &T)| if T::IS_FLOAT { T::from_real(real(a.real(), b.real())) } else { T::from_whole(whole(a.whole(), b.whole())) };
+    let exact = |(a, b): (&T, &T)| {
+        if T::IS_FLOAT {
+            T::from_real(real(a.real(), b.real()))
+        } else {
+            T::from_whole(whole(a.whole(), b.whole()))
+        }
+    };
     let wanted = Vec::from_iter(a.iter().zip(&b).map(exact));
     let (x, y) = (DeviceVec::from_slice(device, &a)?, DeviceVec::from_slice(device, &b)?);
     assert_same(zip((&x, &y)).map::<_, (T,)>(op)?.to_vec()?, wanted.clone());
@@ -56,7 +69,11 @@ fn check_binary<T: Plain, F: Map<(T, T), Output = T>>(device: &Device, op: F, re
     Ok(())
 }
 
-fn check_unary<T: Plain, U: Plain>(device: &Device, apply: impl Fn(warpcraft::ArrayView<'_, T>) -> Result<DeviceArray<U>>, exact: impl Fn(T) -> U) -> Result<()> {
+fn check_unary<T: Plain, U: Plain>(
+    device: &Device,
+    apply: impl Fn(warpcraft::ArrayView<'_, T>) -> Result<DeviceArray<U>>,
+    exact: impl Fn(T) -> U,
+) -> Result<()> {
     let mut a = random_bits::<T>(2 * ROW, 3);
     a.iter_mut().step_by(2).zip(-70..).for_each(|(x, i)| *x = T::from_real(f64::from(i) * 1.75));
     let (x, wanted) = (DeviceVec::from_slice(device, &a)?, Vec::from_iter(a.iter().map(|&x| exact(x))));
@@ -72,8 +89,16 @@ fn arithmetic<T: Plain>(device: &Device) -> Result<()> {
     check_binary::<T, _>(device, ops::Div, |a, b| a / b, |a, b| a.checked_div(b).unwrap_or(0))?;
     check_binary::<T, _>(device, ops::Min, |a, b| if b < a || b.is_nan() { b } else { a }, i128::min)?;
     check_binary::<T, _>(device, ops::Max, |a, b| if b > a || b.is_nan() { b } else { a }, i128::max)?;
-    check_unary(device, |x| x.map::<_, (T,)>(ops::Neg), |x: T| if T::IS_FLOAT { T::from_real(-x.real()) } else { T::from_whole(-x.whole()) })?;
-    check_unary(device, |x| x.map::<_, (T,)>(ops::Abs), |x: T| if T::IS_FLOAT { T::from_real(x.real().abs()) } else { T::from_whole(x.whole().abs()) })
+    check_unary(
+        device,
+        |x| x.map::<_, (T,)>(ops::Neg),
+        |x: T| if T::IS_FLOAT { T::from_real(-x.real()) } else { T::from_whole(-x.whole()) },
+    )?;
+    check_unary(
+        device,
+        |x| x.map::<_, (T,)>(ops::Abs),
+        |x: T| if T::IS_FLOAT { T::from_real(x.real().abs()) } else { T::from_whole(x.whole().abs()) },
+    )
 }
 test_each_number!(arithmetic);
 
@@ -91,11 +116,18 @@ test_each_number!(casts);
 /// One row reaches the flat kernel; then short rows, long rows, and rows that several blocks share.
 const SHAPES: [[usize; 2]; 4] = [[1, 9001], [70, 3], [5, 100], [2, 20_001]];
 
-fn check_reduction<T: Plain, R: Reduce<T, Output: Number>>(device: &Device, op: R, draw: fn(&mut StdRng) -> f64, exact: fn(&[f64]) -> f64) -> Result<()> {
+fn check_reduction<T: Plain, R: Reduce<T, Output: Number>>(
+    device: &Device,
+    op: R,
+    draw: fn(&mut StdRng) -> f64,
+    exact: fn(&[f64]) -> f64,
+) -> Result<()> {
     for shape @ [rows, len] in SHAPES {
         let mut rng = rng(len as u64);
         let values = Vec::from_iter((0..rows * len).map(|_| T::from_real(draw(&mut rng))));
-        let found = DeviceArray::from_slice(device, shape, &values)?.reduce_axis::<_, (R::Output,)>(Axis(1), op)?.to_vec()?;
+        let found = DeviceArray::from_slice(device, shape, &values)?
+            .reduce_axis::<_, (R::Output,)>(Axis(1), op)?
+            .to_vec()?;
         for (row, found) in values.chunks(len).zip(found) {
             let wanted = exact(&Vec::from_iter(row.iter().map(|x| x.real())));
             assert_relative_eq!(found.cast::<f64>(), wanted, max_relative = 2e-5, epsilon = 1e-5);
@@ -135,14 +167,24 @@ fn reductions<T: Plain>(device: &Device) -> Result<()> {
     check_reduction::<T, _>(device, ops::L2Norm, wide, |row| row.iter().map(|x| x * x).sum::<f64>().sqrt())?;
     check_reduction::<T, _>(device, ops::Any, mostly_zero, |row| row.iter().any(|&x| x != 0.0).into())?;
     check_reduction::<T, _>(device, ops::All, rarely_zero, |row| row.iter().all(|&x| x != 0.0).into())?;
-    check_reduction::<T, _>(device, ops::CountNonzero, mostly_zero, |row| row.iter().filter(|&&x| x != 0.0).count() as f64)?;
+    check_reduction::<T, _>(device, ops::CountNonzero, mostly_zero, |row| {
+        row.iter().filter(|&&x| x != 0.0).count() as f64
+    })?;
 
     for shape @ [rows, len] in SHAPES {
-        let draw = |seed: u64| Vec::from_iter(random_bits::<u8>(rows * len, seed).into_iter().map(|x| T::from_whole(i128::from(x % 16))));
+        let draw = |seed: u64| {
+            Vec::from_iter(
+                random_bits::<u8>(rows * len, seed).into_iter().map(|x| T::from_whole(i128::from(x % 16))),
+            )
+        };
         let (a, b) = (draw(1), draw(2));
-        let (x, y) = (DeviceArray::from_slice(device, shape, &a)?, DeviceArray::from_slice(device, shape, &b)?);
+        let (x, y) =
+            (DeviceArray::from_slice(device, shape, &a)?, DeviceArray::from_slice(device, shape, &b)?);
         let found = zip((&x, &y)).reduce_axis::<_, (T::Sum,)>(Axis(1), ops::Dot)?.to_vec()?;
-        let wanted = a.chunks(len).zip(b.chunks(len)).map(|(a, b)| a.iter().zip(b).map(|(a, b)| a.real() * b.real()).sum::<f64>());
+        let wanted = a
+            .chunks(len)
+            .zip(b.chunks(len))
+            .map(|(a, b)| a.iter().zip(b).map(|(a, b)| a.real() * b.real()).sum::<f64>());
         assert_eq!(Vec::from_iter(found.iter().map(|x| x.cast::<f64>())), Vec::from_iter(wanted));
     }
     Ok(())
@@ -177,7 +219,8 @@ fn normal<T: Plain + warpcraft::Float>(device: &Device) -> Result<()> {
     let drawn = draw(device, 9)?;
     assert_same_bits(&drawn, &draw(&Device::cpu(), 9)?);
     assert_ne!(drawn, draw(device, 10)?);
-    let moment = |power: i32| drawn.iter().map(|x| ((x.real() - 3.0) / 2.0).powi(power)).sum::<f64>() / 20_000.0;
+    let moment =
+        |power: i32| drawn.iter().map(|x| ((x.real() - 3.0) / 2.0).powi(power)).sum::<f64>() / 20_000.0;
     assert!(moment(1).abs() < 0.03 && (moment(2) - 1.0).abs() < 0.04 && (moment(4) - 3.0).abs() < 0.25);
     Ok(())
 }

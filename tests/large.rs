@@ -12,7 +12,9 @@ fn on_large_gpu(test: impl FnOnce(&Device) -> Result<()>) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     match gpu() {
-        Some(gpu) if gpu.synchronize().and(gpu.free_memory()).unwrap() >= 48_000_000_000 => test(&gpu).unwrap(),
+        Some(gpu) if gpu.synchronize().and(gpu.free_memory()).unwrap() >= 48_000_000_000 => {
+            test(&gpu).unwrap()
+        }
         Some(_) => say_skipped("it needs 48 GB of free GPU memory"),
         None => {}
     }
@@ -23,7 +25,11 @@ fn a_sum_of_300_million_ones_is_accurate() {
     on_large_gpu(|gpu| {
         let ones = DeviceVec::filled(gpu, 300_000_000, 1f32)?;
         assert_relative_eq!(ones.sum()?, 3e8, max_relative = 1e-6);
-        assert_relative_eq!(ones.view([100_000_000, 3])?.reduce_axis(Axis(0), ops::Sum)?.to_vec()?[..], [1e8; 3], max_relative = 1e-6);
+        assert_relative_eq!(
+            ones.view([100_000_000, 3])?.reduce_axis(Axis(0), ops::Sum)?.to_vec()?[..],
+            [1e8; 3],
+            max_relative = 1e-6
+        );
         assert_relative_eq!(ones.mean()?, 1.0, max_relative = 1e-6);
         Ok(())
     });
@@ -49,7 +55,10 @@ fn reductions_count_past_32_bits() {
         x.slice_mut(len - 2..len - 1)?.fill(0)?;
         assert_eq!((x.argmax()?, x.argmin()?, x.sum()?), (peak, len - 2, len as u64));
         assert_eq!(x.as_view().reverse_axis(Axis(0))?.argmax()?, len - 1 - peak);
-        assert_eq!(x.view([len / 2, 2])?.reduce_axis(Axis(0), ops::Sum)?.to_vec()?, [len as u64 / 2 - 1, len as u64 / 2 + 1]);
+        assert_eq!(
+            x.view([len / 2, 2])?.reduce_axis(Axis(0), ops::Sum)?.to_vec()?,
+            [len as u64 / 2 - 1, len as u64 / 2 + 1]
+        );
         assert_eq!(x.view([len / 2, 2])?.reduce_axis(Axis(1), ops::Max)?.argmax()?, peak / 2);
         Ok(())
     });

@@ -33,7 +33,8 @@ where
     let y = x.map::<_, (T,)>(ops::Neg)?;
     let on_cpu = best(&cpu, || zip((&x, &y)).map_into(op, &mut wanted))?;
 
-    let (host_x, host_y) = (PinnedVec::from_slice(device, &x.to_vec()?)?, PinnedVec::from_slice(device, &y.to_vec()?)?);
+    let (host_x, host_y) =
+        (PinnedVec::from_slice(device, &x.to_vec()?)?, PinnedVec::from_slice(device, &y.to_vec()?)?);
     let (mut x, mut y) = (DeviceVec::from_slice(device, &host_x)?, DeviceVec::from_slice(device, &host_y)?);
     let (mut result, mut found) = (DeviceVec::zeros(device, len)?, PinnedVec::zeros(device, len)?);
     let resident = best(device, || zip((&x, &y)).map_into(op, &mut result))?;
@@ -49,33 +50,66 @@ fn plot(path: &str, sizes: &[usize], tables: &[(&str, Vec<[f64; 3]>)]) -> Result
     let picture = SVGBackend::new(path, (1000, 450)).into_drawing_area();
     picture.fill(&WHITE)?;
     for (half, (name, times)) in picture.split_evenly((1, 2)).iter().zip(tables) {
-        let (low, high) = times.iter().flatten().fold((f64::INFINITY, 0f64), |(low, high), &time| (low.min(time), high.max(time)));
+        let (low, high) = times
+            .iter()
+            .flatten()
+            .fold((f64::INFINITY, 0f64), |(low, high), &time| (low.min(time), high.max(time)));
         let mut chart = ChartBuilder::on(half);
-        chart.caption(format!("a·x + y in {name}"), ("sans-serif", 20)).margin(15).set_left_and_bottom_label_area_size(55);
-        let mut chart = chart.build_cartesian_2d(sizes[0].ilog2()..sizes[sizes.len() - 1].ilog2(), (low..high).log_scale())?;
-        chart.configure_mesh().max_light_lines(0).x_desc("log₂ of the elements").y_desc("microseconds").draw()?;
+        chart
+            .caption(format!("a·x + y in {name}"), ("sans-serif", 20))
+            .margin(15)
+            .set_left_and_bottom_label_area_size(55);
+        let mut chart = chart
+            .build_cartesian_2d(sizes[0].ilog2()..sizes[sizes.len() - 1].ilog2(), (low..high).log_scale())?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .x_desc("log₂ of the elements")
+            .y_desc("microseconds")
+            .draw()?;
         for (way, colour) in [BLUE, GREEN, RED].into_iter().enumerate() {
-            let line = LineSeries::new(sizes.iter().zip(times).map(|(len, times)| (len.ilog2(), times[way])), colour.stroke_width(2));
-            chart.draw_series(line)?.label(WAYS[way]).legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], colour));
+            let line = LineSeries::new(
+                sizes.iter().zip(times).map(|(len, times)| (len.ilog2(), times[way])),
+                colour.stroke_width(2),
+            );
+            chart
+                .draw_series(line)?
+                .label(WAYS[way])
+                .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], colour));
         }
-        chart.configure_series_labels().position(SeriesLabelPosition::UpperLeft).background_style(WHITE).draw()?;
+        chart
+            .configure_series_labels()
+            .position(SeriesLabelPosition::UpperLeft)
+            .background_style(WHITE)
+            .draw()?;
     }
     Ok(picture.present()?)
 }
 
 fn main() -> Result<()> {
     let device = Device::best()?;
-    let sizes = Vec::from_iter((8..=if device.is_gpu() { 26 } else { 14 }).step_by(2).map(|log| 1usize << log));
-    let table = |measure: fn(&Device, usize) -> Result<[f64; 3]>| sizes.iter().map(|&len| measure(&device, len)).collect::<Result<Vec<_>>>();
+    let sizes =
+        Vec::from_iter((8..=if device.is_gpu() { 26 } else { 14 }).step_by(2).map(|log| 1usize << log));
+    let table = |measure: fn(&Device, usize) -> Result<[f64; 3]>| {
+        sizes.iter().map(|&len| measure(&device, len)).collect::<Result<Vec<_>>>()
+    };
     let tables = [("f32", table(measure::<f32>)?), ("f64", table(measure::<f64>)?)];
 
     println!("Microseconds for a·x + y on {} CPU threads and on {device}", Device::cpu().multiprocessors());
     for (name, times) in &tables {
         println!("\n{name:>10}{}", WAYS.map(|way| format!("{way:>19}")).concat());
-        sizes.iter().zip(times).for_each(|(len, times)| println!("{len:10}{}", times.map(|time| format!("{time:19.1}")).concat()));
+        sizes.iter().zip(times).for_each(|(len, times)| {
+            println!("{len:10}{}", times.map(|time| format!("{time:19.1}")).concat())
+        });
         for way in [1, 2] {
             let wins = sizes.iter().zip(times).rev().take_while(|(_, times)| times[way] < times[0]).last();
-            println!("{} wins {}", WAYS[way], wins.map_or("at none of the largest sizes".into(), |(len, _)| format!("from {len} elements on")));
+            println!(
+                "{} wins {}",
+                WAYS[way],
+                wins.map_or("at none of the largest sizes".into(), |(len, _)| format!(
+                    "from {len} elements on"
+                ))
+            );
         }
     }
     let path = std::env::args().nth(1).unwrap_or("break_even.svg".into());

@@ -14,7 +14,10 @@ fn main() -> warpcraft::Result<()> {
     println!("{a} × {b} = {product}");
     assert_eq!(product.to_vec()?, [2, -8, 24]);
 
-    let (x, y) = (DeviceVec::from_slice(&device, &[1.1f32, 3.3, 2.2])?, DeviceVec::from_slice(&device, &[6.6, 7.7, 8.8])?);
+    let (x, y) = (
+        DeviceVec::from_slice(&device, &[1.1f32, 3.3, 2.2])?,
+        DeviceVec::from_slice(&device, &[6.6, 7.7, 8.8])?,
+    );
     let line = x.map(Affine { a: 2.0, b: 1.0 })?;
     let blend = zip((&x, &y)).map(Blend { alpha: 0.005, beta: 0.1 })?;
     println!("2x + 1 = {line}\nαx + (1 − α)βy = {blend:.5}");
@@ -29,7 +32,8 @@ fn main() -> warpcraft::Result<()> {
     println!("sorted downwards: {keys}");
 
     let m = DeviceVec::<f32>::arange(&device, 10)?;
-    let (norm, norms, t) = (m.reduce(L2Norm)?, m.view([2, 5])?.reduce_axis(Axis(1), L2Norm)?, m.view([2, 5])?.transpose()?);
+    let (norm, norms, t) =
+        (m.reduce(L2Norm)?, m.view([2, 5])?.reduce_axis(Axis(1), L2Norm)?, m.view([2, 5])?.transpose()?);
     println!("the norm of 0..10 is {norm}; those of its halves are {norms}; as columns they are\n{t}");
     assert_relative_eq!(norm, 16.881943);
     assert_relative_eq!(norms.to_vec()?[..], [5.477226, 15.9687195]);

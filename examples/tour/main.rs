@@ -14,9 +14,19 @@ fn show(device: &Device, name: &str, bytes: usize, mut work: impl FnMut() -> Res
 
 fn main() -> Result<()> {
     let device = Device::best()?;
-    let side = if device.is_gpu() { 8192 } else if device.is_simulator() { 256 } else { 2048 };
+    let side = if device.is_gpu() {
+        8192
+    } else if device.is_simulator() {
+        256
+    } else {
+        2048
+    };
     let (len, bytes) = (side * side, 4 * side * side);
-    println!("{device}: {} multiprocessors, {:.0} GiB; {len} elements of f32", device.multiprocessors(), device.total_memory() as f64 / f64::from(1 << 30));
+    println!(
+        "{device}: {} multiprocessors, {:.0} GiB; {len} elements of f32",
+        device.multiprocessors(),
+        device.total_memory() as f64 / f64::from(1 << 30)
+    );
     let seconds = |work: &mut dyn FnMut() -> Result<()>| device.time(work).map(|time| time.as_secs_f64());
 
     let (mut x, mut y) = (DeviceVec::<f32>::zeros(&device, len)?, DeviceVec::zeros(&device, len)?);

@@ -29,8 +29,14 @@ const RUNGS: [(&str, Rung); 8] = [
 ];
 
 /// Hands `measure` a way to run the rung on a matrix of this shape, and checks the result.
-fn climb<T>(device: &Device, rung: Rung, [rows, columns]: [usize; 2], measure: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<T>) -> Result<T> {
-    let (mut input, mut output) = (DeviceArray::zeros(device, [rows, columns])?, DeviceArray::zeros(device, [columns, rows])?);
+fn climb<T>(
+    device: &Device,
+    rung: Rung,
+    [rows, columns]: [usize; 2],
+    measure: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<T>,
+) -> Result<T> {
+    let (mut input, mut output) =
+        (DeviceArray::zeros(device, [rows, columns])?, DeviceArray::zeros(device, [columns, rows])?);
     input.fill_uniform(1.0..2.0, 0)?;
     let measured = measure(&mut || rung(device, &input, &mut output))?;
     assert!(!zip((&output, input.t())).map(ops::Sub)?.any()?);

@@ -8,12 +8,18 @@ use warpcraft::prelude::*;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let device = Device::best()?;
     let len = match std::env::args().nth(1) {
-        Some(text) => text.parse().map_err(|_| format!("the argument is a length, and {text:?} is not one"))?,
+        Some(text) => {
+            text.parse().map_err(|_| format!("the argument is a length, and {text:?} is not one"))?
+        }
         None if device.is_gpu() => 2_000_000_000.min(device.free_memory()? / 13),
         None if device.is_simulator() => 100_000,
         None => 10_000_000,
     };
-    let [mut a, mut b, mut sum] = [DeviceVec::<f32>::zeros(&device, len)?, DeviceVec::zeros(&device, len)?, DeviceVec::zeros(&device, len)?];
+    let [mut a, mut b, mut sum] = [
+        DeviceVec::<f32>::zeros(&device, len)?,
+        DeviceVec::zeros(&device, len)?,
+        DeviceVec::zeros(&device, len)?,
+    ];
     a.fill_uniform(1.0..2.0, 1)?;
     b.fill_uniform(1.0..2.0, 2)?;
 
@@ -21,7 +27,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut add = || kernels::add::launch(&device, Grid::covering(len), &a, &b, &mut sum);
     add()?;
     let time = device.time(add)?;
-    println!("{device} added {len} floats in {time:.2?}: {:.0} GB/s", 12e-9 * len as f64 / time.as_secs_f64());
+    println!(
+        "{device} added {len} floats in {time:.2?}: {:.0} GB/s",
+        12e-9 * len as f64 / time.as_secs_f64()
+    );
 
     // The host checks a sample, and the built-in map checks every element.
     let sample = |data: &DeviceVec<f32>| data.as_view().slice_axis(Axis(0), .., -1009)?.to_vec();

@@ -12,7 +12,10 @@ use warpcraft_std::{shared, thread};
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 fn warps() -> (u32, u32) {
     let threads = thread::count_in_block();
-    assert!(threads.is_multiple_of(WARP_SIZE), "a block collective needs whole warps, but the block has {threads} threads");
+    assert!(
+        threads.is_multiple_of(WARP_SIZE),
+        "a block collective needs whole warps, but the block has {threads} threads"
+    );
     (threads / WARP_SIZE, thread::index_in_block() / WARP_SIZE)
 }
 

@@ -63,7 +63,11 @@ impl Run {
     /// The pack at `index` of contiguous columns.
     #[inline(always)]
     pub fn contiguous(index: usize, vector: bool) -> Self {
-        Self { offsets: [index as isize; MAX_COLUMNS], strides: [1; MAX_COLUMNS], vector: [vector; MAX_COLUMNS] }
+        Self {
+            offsets: [index as isize; MAX_COLUMNS],
+            strides: [1; MAX_COLUMNS],
+            vector: [vector; MAX_COLUMNS],
+        }
     }
 
     /// The offsets of the run's element `k`.

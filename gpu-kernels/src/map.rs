@@ -119,12 +119,19 @@ unsafe impl<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel f
         // the alignment that it claims.
         unsafe {
             // The test stands outside the loads, so that nothing comes between them.
-            let mut load = warpcraft_std::always_inline(#[inline(always)] |aligned: bool| {
-                unroll!(p in Self::PACKS => if start(p) < end {
-                    packs[p] = I::read_pack::<Mapping<S, I, O>>(&map.input, Run::contiguous(start(p), aligned));
-                });
-            });
-            if self.aligned_input { load(true) } else { load(false) }
+            let mut load = warpcraft_std::always_inline(
+                #[inline(always)]
+                |aligned: bool| {
+                    unroll!(p in Self::PACKS => if start(p) < end {
+                        packs[p] = I::read_pack::<Mapping<S, I, O>>(&map.input, Run::contiguous(start(p), aligned));
+                    });
+                },
+            );
+            if self.aligned_input {
+                load(true)
+            } else {
+                load(false)
+            }
             unroll!(p in Self::PACKS => if start(p) < end {
                 let run = Run::contiguous(start(p), self.aligned_output);
                 O::write_pack::<Mapping<S, I, O>>(&map.output, run, &map.apply_pack(start(p), &packs[p]));
@@ -184,7 +191,11 @@ unsafe impl<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel f
                 O::write_pack::<Mapping<S, I, O>>(&map.output, to, &map.apply_pack(0, &input));
             } else {
                 for k in 0..left {
-                    O::write(&map.output, to.element(k), map.step.at(0, I::read(&map.input, from.element(k))));
+                    O::write(
+                        &map.output,
+                        to.element(k),
+                        map.step.at(0, I::read(&map.input, from.element(k))),
+                    );
                 }
             }
         }
@@ -195,8 +206,14 @@ unsafe impl<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel f
 #[macro_export]
 macro_rules! map_entries {
     ($instance:expr, $op:ty, $input:ty, $output:ty) => {
-        $crate::entry!(concat!("map_flat__", $instance), $crate::map::MapFlat<$crate::map::Apply<$op>, $input, $output>);
-        $crate::entry!(concat!("map_strided__", $instance), $crate::map::MapStrided<$crate::map::Apply<$op>, $input, $output>);
+        $crate::entry!(
+            concat!("map_flat__", $instance),
+            $crate::map::MapFlat<$crate::map::Apply<$op>, $input, $output>
+        );
+        $crate::entry!(
+            concat!("map_strided__", $instance),
+            $crate::map::MapStrided<$crate::map::Apply<$op>, $input, $output>
+        );
     };
 }
 
@@ -204,6 +221,9 @@ macro_rules! map_entries {
 #[macro_export]
 macro_rules! generate_entries {
     ($instance:expr, $op:ty, $rank:expr, $output:ty) => {
-        $crate::entry!(concat!("map_flat__", $instance), $crate::map::MapFlat<$crate::map::AtIndex<$op, { $rank }>, (), $output>);
+        $crate::entry!(
+            concat!("map_flat__", $instance),
+            $crate::map::MapFlat<$crate::map::AtIndex<$op, { $rank }>, (), $output>
+        );
     };
 }

@@ -78,13 +78,18 @@ impl<D: Divide, const C: usize, const RANK: usize> Walk<D, C, RANK> {
     #[inline(always)]
     pub fn offsets_of<const N: usize>(&self, mut indices: [D::Index; N]) -> [[isize; C]; N] {
         let mut offsets = [[0isize; C]; N];
-        let mut add = always_inline(#[inline(always)] |axis: usize| unroll!(i in N => {
-            if axis > 0 {
-                indices[i] = self.lens[axis].divide(indices[i]);
-            }
-            let steps = D::widen(indices[i]);
-            unroll!(c in C => offsets[i][c] = offsets[i][c].wrapping_add(steps.wrapping_mul(self.jumps[axis][c])));
-        }));
+        let mut add = always_inline(
+            #[inline(always)]
+            |axis: usize| {
+                unroll!(i in N => {
+                    if axis > 0 {
+                        indices[i] = self.lens[axis].divide(indices[i]);
+                    }
+                    let steps = D::widen(indices[i]);
+                    unroll!(c in C => offsets[i][c] = offsets[i][c].wrapping_add(steps.wrapping_mul(self.jumps[axis][c])));
+                })
+            },
+        );
         // Nesting the tests spares the common low ranks most of them.
         add(0);
         if self.rank > 1 {

@@ -10,7 +10,12 @@ pub use warpcraft_std::warp::*;
 /// All 32 lanes must make this call with the same `width`.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-pub(crate) unsafe fn reduce_runs<T: Copy>(mut value: T, width: u32, present: u32, combine: impl Fn(T, T) -> T) -> T {
+pub(crate) unsafe fn reduce_runs<T: Copy>(
+    mut value: T,
+    width: u32,
+    present: u32,
+    combine: impl Fn(T, T) -> T,
+) -> T {
     let (lane, mut step) = (lane_id(), 1);
     while step < width {
         // SAFETY: every lane takes the same steps.

@@ -83,7 +83,10 @@ impl Device {
             "sim" => Ok(Self::simulator()),
             other => match other.strip_prefix("cuda:").and_then(|index| index.parse().ok()) {
                 Some(index) => Self::cuda(index),
-                None => Err(error!(InvalidArgument, "WARPCRAFT_DEVICE is {other:?}; set it to cuda:N, cpu or sim, or unset it")),
+                None => Err(error!(
+                    InvalidArgument,
+                    "WARPCRAFT_DEVICE is {other:?}; set it to cuda:N, cpu or sim, or unset it"
+                )),
             },
         }
     }
@@ -114,14 +117,16 @@ impl Device {
 
     /// The CPU, with every core. Every call gives the same handle.
     pub fn cpu() -> Self {
-        static CPU: LazyLock<Device> = LazyLock::new(|| Device::new(Id(Id::CPU), backend::host::open(None), None));
+        static CPU: LazyLock<Device> =
+            LazyLock::new(|| Device::new(Id(Id::CPU), backend::host::open(None), None));
         CPU.clone()
     }
 
     /// The simulator, which runs the GPU's own kernels on the CPU and reports races, bad accesses and
     /// deadlocks. It is slow, so keep inputs small. Every call gives the same handle.
     pub fn simulator() -> Self {
-        static SIMULATOR: LazyLock<Device> = LazyLock::new(|| Device::new(Id(Id::SIMULATOR), backend::host::open(Some(0)), Some(0)));
+        static SIMULATOR: LazyLock<Device> =
+            LazyLock::new(|| Device::new(Id(Id::SIMULATOR), backend::host::open(Some(0)), Some(0)));
         SIMULATOR.clone()
     }
 
@@ -188,7 +193,12 @@ impl Device {
     /// It sees every access through a `View`, `Out`, `Atomics`, `Scatter` or shared memory, and `slice[i]`
     /// where that is written in the kernel's own body.
     pub fn count_accesses(&self, work: impl FnOnce() -> Result<()>) -> Result<AccessCounts> {
-        ensure!(self.is_simulator(), Unavailable, "only the simulator counts accesses, and this is {}", self.0.id);
+        ensure!(
+            self.is_simulator(),
+            Unavailable,
+            "only the simulator counts accesses, and this is {}",
+            self.0.id
+        );
         let outer = backend::host::COUNTS.replace(Some(AccessCounts::default()));
         let outcome = work();
         let counts = backend::host::COUNTS.replace(outer);
@@ -224,7 +234,10 @@ impl Device {
 
     /// The error for `what`, which belongs to `other`, being used here.
     pub(crate) fn mismatch(&self, what: &str, other: Id) -> Error {
-        error!(DeviceMismatch, "{what} is on {other}, but the work is on {}; bring it over with `move_to`", self.0.id)
+        error!(
+            DeviceMismatch,
+            "{what} is on {other}, but the work is on {}; bring it over with `move_to`", self.0.id
+        )
     }
 
     pub(crate) fn expect_same(&self, what: &str, other: &Self) -> Result<()> {
@@ -236,7 +249,12 @@ impl Device {
             return Ok(ALIGN);
         }
         let room = self.total_memory().saturating_sub(self.0.used.load(Relaxed));
-        ensure!(bytes <= room || memory == Memory::Pinned, OutOfMemory, "cannot allocate {bytes} bytes on {}, which has at most {room} free", self.0.id);
+        ensure!(
+            bytes <= room || memory == Memory::Pinned,
+            OutOfMemory,
+            "cannot allocate {bytes} bytes on {}, which has at most {room} free",
+            self.0.id
+        );
         self.backend().allocate(bytes, memory).inspect(|_| self.count_allocation(bytes, memory, true))
     }
 
@@ -260,7 +278,12 @@ impl Device {
         let shared = AssumeSync(kernel);
         // SAFETY: the caller's contract; a back end calls this once for each thread of the launch.
         let thread = &|| unsafe { shared.get().run() };
-        let launch = Launch { entry: Entry::of::<K>(code), geometry, arguments: std::ptr::from_ref(kernel).cast(), thread };
+        let launch = Launch {
+            entry: Entry::of::<K>(code),
+            geometry,
+            arguments: std::ptr::from_ref(kernel).cast(),
+            thread,
+        };
         // SAFETY: the caller's contract.
         unsafe { self.backend().launch(&launch) }
     }
@@ -269,11 +292,30 @@ impl Device {
     ///
     /// # Safety
     /// `code` is the kernel's, and it is sound with these arguments.
-    pub(crate) unsafe fn launch_blocks<K: Kernel>(&self, code: Code, blocks: usize, shared_bytes: usize, kernel: &K) -> Result<()> {
+    pub(crate) unsafe fn launch_blocks<K: Kernel>(
+        &self,
+        code: Code,
+        blocks: usize,
+        shared_bytes: usize,
+        kernel: &K,
+    ) -> Result<()> {
         let (name, most) = (K::NAME, self.limits().shared_bytes);
-        ensure!(blocks <= i32::MAX as usize, Grid, "`{name}` would need {blocks} blocks, and a grid has at most {}", i32::MAX);
-        ensure!(shared_bytes <= most, Grid, "`{name}` needs {shared_bytes} bytes of shared memory, and a block has at most {most}");
-        let geometry = Geometry { blocks: [blocks as u32, 1, 1], threads: [K::THREADS, 1, 1], shared_bytes: shared_bytes as u32 };
+        ensure!(
+            blocks <= i32::MAX as usize,
+            Grid,
+            "`{name}` would need {blocks} blocks, and a grid has at most {}",
+            i32::MAX
+        );
+        ensure!(
+            shared_bytes <= most,
+            Grid,
+            "`{name}` needs {shared_bytes} bytes of shared memory, and a block has at most {most}"
+        );
+        let geometry = Geometry {
+            blocks: [blocks as u32, 1, 1],
+            threads: [K::THREADS, 1, 1],
+            shared_bytes: shared_bytes as u32,
+        };
         // SAFETY: the caller's contract, and the checks above.
         unsafe { self.launch(code, geometry, kernel) }
     }

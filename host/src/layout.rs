@@ -39,7 +39,12 @@ impl Axes {
     pub(crate) fn resolve(&self, layout: &Layout) -> Result<([bool; MAX_RANK], ArrayVec<usize, MAX_RANK>)> {
         let reduced = layout.select(&self.axes)?;
         let lens = layout.shape().iter().zip(reduced);
-        Ok((reduced, lens.filter(|&(_, gone)| self.keep_dims || !gone).map(|(&len, gone)| if gone { 1 } else { len }).collect()))
+        Ok((
+            reduced,
+            lens.filter(|&(_, gone)| self.keep_dims || !gone)
+                .map(|(&len, gone)| if gone { 1 } else { len })
+                .collect(),
+        ))
     }
 }
 
@@ -102,7 +107,12 @@ impl Layout {
 
     /// Row-major order.
     pub(crate) fn contiguous(shape: &[usize]) -> Result<Self> {
-        ensure!(shape.len() <= MAX_RANK, Shape, "shape {shape:?} has {} axes, and an array has at most {MAX_RANK}", shape.len());
+        ensure!(
+            shape.len() <= MAX_RANK,
+            Shape,
+            "shape {shape:?} has {} axes, and an array has at most {MAX_RANK}",
+            shape.len()
+        );
         let (mut layout, mut stride) = (Self::from_axes(shape.iter().map(|&len| (len, 0))), 1isize);
         for (axis, &len) in shape.iter().enumerate().rev() {
             layout.strides[axis] = stride;
@@ -115,15 +125,28 @@ impl Layout {
     /// Any strides, from element `offset` of `len`, all of whose elements must stay among those.
     pub(crate) fn strided(offset: usize, shape: &[usize], strides: &[isize], len: usize) -> Result<Self> {
         let mut layout = Self::contiguous(shape)?;
-        ensure!(strides.len() == shape.len(), Shape, "shape {shape:?} needs {} strides, not {strides:?}", shape.len());
+        ensure!(
+            strides.len() == shape.len(),
+            Shape,
+            "shape {shape:?} needs {} strides, not {strides:?}",
+            shape.len()
+        );
         let reaches = shape.iter().zip(strides).map(|(&len, &stride)| (len as i128 - 1) * stride as i128);
-        let (low, high) = reaches.fold((offset as i128, offset as i128), |(low, high), reach| (low + reach.min(0), high + reach.max(0)));
+        let (low, high) = reaches.fold((offset as i128, offset as i128), |(low, high), reach| {
+            (low + reach.min(0), high + reach.max(0))
+        });
         if layout.len() == 0 {
             return resolve_range(offset.., len).map(|_| layout);
         }
-        ensure!(0 <= low && high < len as i128, Shape, "shape {shape:?} with strides {strides:?} from element {offset} reaches {low} to {high}, outside {len} elements");
+        ensure!(
+            0 <= low && high < len as i128,
+            Shape,
+            "shape {shape:?} with strides {strides:?} from element {offset} reaches {low} to {high}, outside {len} elements"
+        );
         // The stride of an axis of length 1 is never used, and has not been checked.
-        (0..shape.len()).filter(|&axis| shape[axis] > 1).for_each(|axis| layout.strides[axis] = strides[axis]);
+        (0..shape.len())
+            .filter(|&axis| shape[axis] > 1)
+            .for_each(|axis| layout.strides[axis] = strides[axis]);
         Ok(layout)
     }
 
@@ -149,7 +172,8 @@ impl Layout {
 
     pub(crate) fn is_contiguous(&self) -> bool {
         let mut axes = self.axes().rev().filter(|&(len, _)| len != 1);
-        self.len() == 0 || axes.try_fold(1, |span, (len, stride)| (stride == span).then(|| span * len as isize)).is_some()
+        self.len() == 0
+            || axes.try_fold(1, |span, (len, stride)| (stride == span).then(|| span * len as isize)).is_some()
     }
 
     /// The offsets that its elements lie within.
@@ -163,10 +187,23 @@ impl Layout {
 
     /// Checks that each axis steps over all those with smaller strides, so that no element stands twice.
     pub(crate) fn expect_no_overlap(&self) -> Result<()> {
-        let mut axes: ArrayVec<_, MAX_RANK> = self.axes().filter(|&(len, _)| len > 1).map(|(len, stride)| (stride.unsigned_abs(), len)).collect();
+        let mut axes: ArrayVec<_, MAX_RANK> = self
+            .axes()
+            .filter(|&(len, _)| len > 1)
+            .map(|(len, stride)| (stride.unsigned_abs(), len))
+            .collect();
         axes.sort_unstable();
-        let nested = axes.iter().try_fold(0, |span, &(stride, len)| (stride > span).then(|| span + stride * (len - 1))).is_some();
-        ensure!(nested || self.len() == 0, Shape, "shape {:?} with strides {:?} may overlap itself, so it cannot be written", self.shape(), self.strides());
+        let nested = axes
+            .iter()
+            .try_fold(0, |span, &(stride, len)| (stride > span).then(|| span + stride * (len - 1)))
+            .is_some();
+        ensure!(
+            nested || self.len() == 0,
+            Shape,
+            "shape {:?} with strides {:?} may overlap itself, so it cannot be written",
+            self.shape(),
+            self.strides()
+        );
         Ok(())
     }
 
@@ -180,7 +217,12 @@ impl Layout {
         let mut listed = [false; MAX_RANK];
         for &axis in axes {
             self.axis_len(axis)?;
-            ensure!(!std::mem::replace(&mut listed[axis], true), Shape, "axis {axis} of shape {:?} is repeated in {axes:?}", self.shape());
+            ensure!(
+                !std::mem::replace(&mut listed[axis], true),
+                Shape,
+                "axis {axis} of shape {:?} is repeated in {axes:?}",
+                self.shape()
+            );
         }
         Ok(listed)
     }
@@ -190,13 +232,25 @@ impl Layout {
     }
 
     pub(crate) fn permuted(&self, axes: &[usize]) -> Result<Self> {
-        ensure!(axes.len() == self.rank, Shape, "cannot permute shape {:?} by {axes:?}, which must list each of its axes", self.shape());
-        self.select(axes).map(|_| Self::from_axes(axes.iter().map(|&axis| (self.shape[axis], self.strides[axis]))))
+        ensure!(
+            axes.len() == self.rank,
+            Shape,
+            "cannot permute shape {:?} by {axes:?}, which must list each of its axes",
+            self.shape()
+        );
+        self.select(axes)
+            .map(|_| Self::from_axes(axes.iter().map(|&axis| (self.shape[axis], self.strides[axis]))))
     }
 
     /// Every `step`-th element of a range of one axis, from the back if `step` is negative, and its first offset.
-    pub(crate) fn sliced(mut self, axis: usize, range: impl RangeBounds<usize>, step: isize) -> Result<(Self, isize)> {
-        let range = resolve_range(range, self.axis_len(axis)?).map_err(|cause| error!(Shape, "{cause}, along axis {axis} of shape {:?}", self.shape()))?;
+    pub(crate) fn sliced(
+        mut self,
+        axis: usize,
+        range: impl RangeBounds<usize>,
+        step: isize,
+    ) -> Result<(Self, isize)> {
+        let range = resolve_range(range, self.axis_len(axis)?)
+            .map_err(|cause| error!(Shape, "{cause}, along axis {axis} of shape {:?}", self.shape()))?;
         ensure!(step != 0, Shape, "cannot slice axis {axis} of shape {:?} with a step of 0", self.shape());
         self.shape[axis] = range.len().div_ceil(step.unsigned_abs());
         if self.len() == 0 {
@@ -211,20 +265,36 @@ impl Layout {
 
     /// One position of an axis, without that axis, and its first offset.
     pub(crate) fn indexed(&self, axis: usize, index: usize) -> Result<(Self, isize)> {
-        ensure!(index < self.axis_len(axis)?, Shape, "there is no index {index} along axis {axis} of shape {:?}", self.shape());
+        ensure!(
+            index < self.axis_len(axis)?,
+            Shape,
+            "there is no index {index} along axis {axis} of shape {:?}",
+            self.shape()
+        );
         let (_, offset) = self.sliced(axis, index..=index, 1)?;
-        Ok((Self::from_axes(self.axes().enumerate().filter(|&(other, _)| other != axis).map(|(_, kept)| kept)), offset))
+        Ok((
+            Self::from_axes(
+                self.axes().enumerate().filter(|&(other, _)| other != axis).map(|(_, kept)| kept),
+            ),
+            offset,
+        ))
     }
 
     pub(crate) fn with_new_axis(&self, axis: usize) -> Result<Self> {
-        ensure!(axis <= self.rank && self.rank < MAX_RANK, Shape, "cannot insert axis {axis} into shape {:?}; an array has at most {MAX_RANK}", self.shape());
+        ensure!(
+            axis <= self.rank && self.rank < MAX_RANK,
+            Shape,
+            "cannot insert axis {axis} into shape {:?}; an array has at most {MAX_RANK}",
+            self.shape()
+        );
         Ok(Self::from_axes(self.axes().take(axis).chain([(1, 1)]).chain(self.axes().skip(axis))))
     }
 
     /// Repeats axes of length 1, and adds axes in front, to reach `shape`.
     pub(crate) fn broadcast(&self, shape: &[usize]) -> Result<Self> {
         let mut layout = Self::contiguous(shape)?;
-        let fits = self.rank <= shape.len() && self.shape().iter().rev().zip(shape.iter().rev()).all(|(&from, &to)| from == to || from == 1);
+        let fits = self.rank <= shape.len()
+            && self.shape().iter().rev().zip(shape.iter().rev()).all(|(&from, &to)| from == to || from == 1);
         ensure!(fits, Shape, "cannot broadcast shape {:?} to {shape:?}", self.shape());
         layout.strides = [0; MAX_RANK];
         for (axis, (len, stride)) in (shape.len() - self.rank..).zip(self.axes()) {
@@ -236,7 +306,13 @@ impl Layout {
     /// The same elements in the same row-major order under another shape, if strides can say that.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Self> {
         let mut layout = Self::contiguous(shape)?;
-        ensure!(layout.len() == self.len(), Shape, "cannot view {} elements as shape {shape:?}, which needs {}", self.len(), layout.len());
+        ensure!(
+            layout.len() == self.len(),
+            Shape,
+            "cannot view {} elements as shape {shape:?}, which needs {}",
+            self.len(),
+            layout.len()
+        );
         if self.is_contiguous() {
             return Ok(layout);
         }
@@ -248,7 +324,10 @@ impl Layout {
                 let joins = old.next().filter(|&(_, stride)| run == 1 || stride == step * run as isize);
                 let Some((next, stride)) = joins else {
                     let (from, strides) = (self.shape(), self.strides());
-                    return Err(error!(Shape, "cannot view shape {from:?} with strides {strides:?} as {shape:?}; make a contiguous copy with `copied` first"));
+                    return Err(error!(
+                        Shape,
+                        "cannot view shape {from:?} with strides {strides:?} as {shape:?}; make a contiguous copy with `copied` first"
+                    ));
                 };
                 (run, step) = (run * next, if run == 1 { stride } else { step });
             }

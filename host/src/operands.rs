@@ -32,7 +32,11 @@ impl Column<'_> {
     /// The same elements in a row, if they are contiguous. `purpose` completes "cannot ...".
     pub(crate) fn flattened(self, purpose: &str) -> Result<Self> {
         let (shape, strides) = (self.layout.shape(), self.layout.strides());
-        ensure!(self.layout.is_contiguous(), Shape, "cannot {purpose}: shape {shape:?} with strides {strides:?} is not contiguous; make a copy with `copied` first");
+        ensure!(
+            self.layout.is_contiguous(),
+            Shape,
+            "cannot {purpose}: shape {shape:?} with strides {strides:?} is not contiguous; make a copy with `copied` first"
+        );
         Ok(Self { layout: Layout::flat(self.len()), ..self })
     }
 
@@ -48,7 +52,9 @@ impl Column<'_> {
     }
 
     pub(crate) fn global<T: Copy>(&self, writable: bool) -> Global<T> {
-        let (reach, at) = (self.layout.reach(), |offset: isize| self.address.wrapping_add_signed(offset * self.size as isize));
+        let (reach, at) = (self.layout.reach(), |offset: isize| {
+            self.address.wrapping_add_signed(offset * self.size as isize)
+        });
         Global::new(self.address, at(reach.start)..at(reach.end), writable)
     }
 }
@@ -60,7 +66,9 @@ pub struct Operands<'a>(pub(crate) ArrayVec<Column<'a>, MAX_COLUMNS>);
 impl<'a> Operands<'a> {
     /// Joins columns, which must be on one device.
     fn join(columns: &[Column<'a>]) -> Result<Self> {
-        columns.iter().try_for_each(|column| columns[0].device.expect_same("a zipped array", column.device))?;
+        columns
+            .iter()
+            .try_for_each(|column| columns[0].device.expect_same("a zipped array", column.device))?;
         Ok(Self(columns.iter().copied().collect()))
     }
 
@@ -72,19 +80,32 @@ impl<'a> Operands<'a> {
         }
         let mut shape = ArrayVec::<usize, MAX_RANK>::new();
         for back in (0..columns.iter().map(|column| column.layout.rank()).max().unwrap_or(0)).rev() {
-            let mut lens = columns.iter().filter_map(|column| column.layout.shape().iter().rev().nth(back)).filter(|&&len| len != 1);
+            let mut lens = columns
+                .iter()
+                .filter_map(|column| column.layout.shape().iter().rev().nth(back))
+                .filter(|&&len| len != 1);
             let len = lens.next().unwrap_or(&1);
-            ensure!(lens.all(|other| other == len), Shape, "cannot zip shapes {:?}, which do not broadcast", operands.shapes());
+            ensure!(
+                lens.all(|other| other == len),
+                Shape,
+                "cannot zip shapes {:?}, which do not broadcast",
+                operands.shapes()
+            );
             shape.push(*len);
         }
-        operands.0.iter_mut().try_for_each(|column| column.layout.broadcast(&shape).map(|layout| column.layout = layout))?;
+        operands
+            .0
+            .iter_mut()
+            .try_for_each(|column| column.layout.broadcast(&shape).map(|layout| column.layout = layout))?;
         Ok(operands)
     }
 
     /// Broadcasting would write an element twice, so columns that are written must have one shape already.
     pub(crate) fn to_write(columns: &[Column<'a>]) -> Result<Self> {
         let operands = Self::join(columns)?;
-        operands.has_one_shape().then_some(()).ok_or_else(|| error!(Shape, "cannot write to zipped shapes {:?}, which differ", operands.shapes()))?;
+        operands.has_one_shape().then_some(()).ok_or_else(|| {
+            error!(Shape, "cannot write to zipped shapes {:?}, which differ", operands.shapes())
+        })?;
         Ok(operands)
     }
 
@@ -111,7 +132,9 @@ impl<'a> Operands<'a> {
     /// These columns as the output of work on `device` whose result has `shape`.
     pub(crate) fn into_output(mut self, device: &Device, shape: &[usize]) -> Result<Self> {
         device.expect_same("the output", self.device())?;
-        self.0.iter_mut().try_for_each(|column| column.conformed("the output", shape).map(|conformed| *column = conformed))?;
+        self.0.iter_mut().try_for_each(|column| {
+            column.conformed("the output", shape).map(|conformed| *column = conformed)
+        })?;
         Ok(self)
     }
 

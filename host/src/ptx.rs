@@ -54,7 +54,14 @@ impl<T: Pod> Parameter for T {
     fn describe(words: &mut Vec<Word>) {
         let is = |types: &[TypeId]| types.contains(&TypeId::of::<T>());
         let float = is(&[TypeId::of::<f32>(), TypeId::of::<f64>()]);
-        let integer = is(&[TypeId::of::<u32>(), TypeId::of::<i32>(), TypeId::of::<u64>(), TypeId::of::<i64>(), TypeId::of::<usize>(), TypeId::of::<isize>()]);
+        let integer = is(&[
+            TypeId::of::<u32>(),
+            TypeId::of::<i32>(),
+            TypeId::of::<u64>(),
+            TypeId::of::<i64>(),
+            TypeId::of::<usize>(),
+            TypeId::of::<isize>(),
+        ]);
         words.push(Word { size: size_of::<T>(), is_float: (float || integer).then_some(float) });
     }
 }
@@ -127,7 +134,13 @@ macro_rules! tuples {
 tuples!(P0 A0 a P1 A1 b P2 A2 c P3 A3 d P4 A4 e P5 A5 f P6 A6 g P7 A7 h P8 A8 i P9 A9 j P10 A10 k P11 A11 l);
 
 fn list(words: &[Word]) -> String {
-    let name = |word: &Word| format!("{}-byte {}", word.size, word.is_float.map_or("value", |float| if float { "float" } else { "integer" }));
+    let name = |word: &Word| {
+        format!(
+            "{}-byte {}",
+            word.size,
+            word.is_float.map_or("value", |float| if float { "float" } else { "integer" })
+        )
+    };
     Vec::from_iter(words.iter().map(name)).join(", ")
 }
 
@@ -149,14 +162,31 @@ impl<S: Signature> Kernel<S> {
             // The driver explains broken text better.
             Err(cause) => {
                 let refusal = device.backend().load(ptx, entry).err().filter(|_| device.is_gpu());
-                return Err(error!(Ptx, "cannot read the PTX: {cause}{}", refusal.map_or(String::new(), |refusal| format!("\n{refusal}"))));
+                return Err(error!(
+                    Ptx,
+                    "cannot read the PTX: {cause}{}",
+                    refusal.map_or(String::new(), |refusal| format!("\n{refusal}"))
+                ));
             }
         };
         let ours = S::describe();
-        let agree = |(a, b): (&Word, &Word)| a.size == b.size && a.is_float.zip(b.is_float).is_none_or(|(a, b)| a == b);
+        let agree = |(a, b): (&Word, &Word)| {
+            a.size == b.size && a.is_float.zip(b.is_float).is_none_or(|(a, b)| a == b)
+        };
         let fits = ours.len() == theirs.len() && ours.iter().zip(&theirs).all(agree);
-        ensure!(fits, Ptx, "`{entry}` takes ({}), but its launcher would pass ({})", list(&theirs), list(&ours));
-        Ok(Self { loaded: device.backend().load(ptx, entry)?, device: device.clone(), name: entry.into(), signature: PhantomData })
+        ensure!(
+            fits,
+            Ptx,
+            "`{entry}` takes ({}), but its launcher would pass ({})",
+            list(&theirs),
+            list(&ours)
+        );
+        Ok(Self {
+            loaded: device.backend().load(ptx, entry)?,
+            device: device.clone(),
+            name: entry.into(),
+            signature: PhantomData,
+        })
     }
 
     /// Queues the kernel, with `shared_bytes` of dynamic shared memory a block.
@@ -171,12 +201,18 @@ impl<S: Signature> Kernel<S> {
             return Ok(());
         }
         // SAFETY: the caller's contract, and `load` has checked the parameters' sizes.
-        unsafe { self.loaded.launch(geometry, &mut Vec::from_iter(words.iter_mut().map(|word| word.as_mut_ptr().cast()))) }
+        unsafe {
+            self.loaded
+                .launch(geometry, &mut Vec::from_iter(words.iter_mut().map(|word| word.as_mut_ptr().cast())))
+        }
     }
 }
 
 impl<S> fmt::Debug for Kernel<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Kernel").field("name", &self.name).field("device", &self.device).finish_non_exhaustive()
+        f.debug_struct("Kernel")
+            .field("name", &self.name)
+            .field("device", &self.device)
+            .finish_non_exhaustive()
     }
 }

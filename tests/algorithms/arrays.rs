@@ -14,7 +14,10 @@ fn known_answers() {
         let x = DeviceVec::<f32>::arange(device, 10)?;
         let m = x.view([2, 5])?;
         assert_relative_eq!(m.reduce_axis(Axis(1), L2Norm)?.to_vec()?[..], [5.477226, 15.9687195]);
-        assert_relative_eq!(m.reduce_axis(Axis(0), ops::L2Norm)?.to_vec()?[..], [5.0, 6.0827627, 7.28011, 8.5440035, 9.848858]);
+        assert_relative_eq!(
+            m.reduce_axis(Axis(0), ops::L2Norm)?.to_vec()?[..],
+            [5.0, 6.0827627, 7.28011, 8.5440035, 9.848858]
+        );
         assert_eq!(m.reduce_axis(Axis(1), ops::Sum)?.to_vec()?, [10.0, 35.0]);
         assert_eq!(m.reduce_axis(Axis(1).keep_dims(), ops::Sum)?.shape(), [2, 1]);
         assert_eq!(m.reduce_axis(Axes::new([1, 0]), ops::Sum)?.shape(), [0; 0]);
@@ -56,10 +59,17 @@ impl Twist {
 
     fn ours<'a, A>(&self, view: ArrayView<'a, u32, A>) -> Result<ArrayView<'a, u32, A>> {
         let mut slices = self.slices.iter().enumerate();
-        slices.try_fold(view, |view, (axis, &(start, end, step))| view.slice_axis(Axis(axis), start..end, step))?.permuted_axes(&self.order)
+        slices
+            .try_fold(view, |view, (axis, &(start, end, step))| {
+                view.slice_axis(Axis(axis), start..end, step)
+            })?
+            .permuted_axes(&self.order)
     }
 
-    fn theirs<S: ndarray::RawData>(&self, mut view: ndarray::ArrayBase<S, ndarray::IxDyn>) -> ndarray::ArrayBase<S, ndarray::IxDyn> {
+    fn theirs<S: ndarray::RawData>(
+        &self,
+        mut view: ndarray::ArrayBase<S, ndarray::IxDyn>,
+    ) -> ndarray::ArrayBase<S, ndarray::IxDyn> {
         for (axis, &(start, end, step)) in self.slices.iter().enumerate() {
             view.slice_axis_inplace(ndarray::Axis(axis), Slice::from(start..end).step_by(step));
         }
@@ -68,12 +78,17 @@ impl Twist {
 }
 
 /// Calls `test` with random arrays, each on the device and in ndarray.
-pub fn with_arrays(device: &Device, cases: u64, test: impl Fn(&mut StdRng, DeviceArray<u32>, ArrayD<u32>) -> Result<()>) -> Result<()> {
+pub fn with_arrays(
+    device: &Device,
+    cases: u64,
+    test: impl Fn(&mut StdRng, DeviceArray<u32>, ArrayD<u32>) -> Result<()>,
+) -> Result<()> {
     (0..if device.is_simulator() { cases } else { 4 * cases }).try_for_each(|seed| {
         let mut rng = rng(seed);
         let shape = draw_shape(&mut rng, if device.is_simulator() { 12_000 } else { 200_000 });
         println!("seed {seed}: shape {shape:?}");
-        let values = ArrayD::from_shape_vec(shape.clone(), random_bits(shape.iter().product(), seed)).unwrap();
+        let values =
+            ArrayD::from_shape_vec(shape.clone(), random_bits(shape.iter().product(), seed)).unwrap();
         test(&mut rng, DeviceArray::from_ndarray(device, &values)?, values)
     })
 }
@@ -103,8 +118,13 @@ fn random_views_are_mapped_with_broadcasting() {
         with_arrays(device, 60, |rng, mut array, mut values| {
             let twist = Twist::draw(rng, values.shape());
             let shape = twist.theirs(values.view()).shape().to_vec();
-            let other = Vec::from_iter(shape[rng.random_range(0..=shape.len())..].iter().map(|&len| if rng.random() { len } else { 1 }));
-            let other = ArrayD::from_shape_vec(other.clone(), random_bits::<u32>(other.iter().product(), 3)).unwrap();
+            let other = Vec::from_iter(
+                shape[rng.random_range(0..=shape.len())..]
+                    .iter()
+                    .map(|&len| if rng.random() { len } else { 1 }),
+            );
+            let other =
+                ArrayD::from_shape_vec(other.clone(), random_bits::<u32>(other.iter().product(), 3)).unwrap();
             let y = DeviceArray::from_ndarray(array.device(), &other)?;
             let new = zip((&y, twist.ours(array.as_view())?)).map(ops::Add)?;
             zip((twist.ours(array.as_view_mut())?, &y)).map_in_place(ops::Add)?;
@@ -120,7 +140,10 @@ fn random_views_are_mapped_with_broadcasting() {
 fn rows(values: ArrayViewD<'_, u32>, axes: &[usize]) -> Vec<Vec<u32>> {
     let (reduced, kept): (Vec<usize>, Vec<usize>) = (0..values.ndim()).partition(|axis| axes.contains(axis));
     let len = reduced.iter().map(|&axis| values.shape()[axis]).product();
-    Vec::from_iter(values.permuted_axes([kept, reduced].concat()).iter().copied()).chunks(len).map(Vec::from).collect()
+    Vec::from_iter(values.permuted_axes([kept, reduced].concat()).iter().copied())
+        .chunks(len)
+        .map(Vec::from)
+        .collect()
 }
 
 pub fn check_reductions(rng: &mut StdRng, array: DeviceArray<u32>, values: ArrayD<u32>) -> Result<()> {
@@ -131,13 +154,29 @@ pub fn check_reductions(rng: &mut StdRng, array: DeviceArray<u32>, values: Array
     let (rows, all) = (rows(values.view(), &axes), Axes::new(axes.clone()));
 
     let sums = view.reduce_axis(all.clone().keep_dims(), ops::Sum)?;
-    assert_eq!(sums.shape(), Vec::from_iter((0..values.ndim()).map(|axis| if axes.contains(&axis) { 1 } else { values.shape()[axis] })));
-    assert_eq!(sums.to_vec()?, Vec::from_iter(rows.iter().map(|row| row.iter().map(|&x| u64::from(x)).sum::<u64>())));
+    assert_eq!(
+        sums.shape(),
+        Vec::from_iter((0..values.ndim()).map(|axis| if axes.contains(&axis) {
+            1
+        } else {
+            values.shape()[axis]
+        }))
+    );
+    assert_eq!(
+        sums.to_vec()?,
+        Vec::from_iter(rows.iter().map(|row| row.iter().map(|&x| u64::from(x)).sum::<u64>()))
+    );
     let (hashes, counts) = view.reduce_axis(all.clone(), Hash)?;
-    assert_eq!((hashes.to_vec()?, counts.to_vec()?), rows.iter().map(|row| hash(row.iter().copied())).unzip());
+    assert_eq!(
+        (hashes.to_vec()?, counts.to_vec()?),
+        rows.iter().map(|row| hash(row.iter().copied())).unzip()
+    );
     let mut backwards = DeviceVec::<u64>::zeros(view.device(), rows.len())?;
     view.reduce_axis_into(all, ops::ArgMin, backwards.as_view_mut().reverse_axis(Axis(0))?)?;
-    assert_eq!(backwards.to_vec()?, Vec::from_iter(rows.iter().rev().map(|row| (0..row.len()).min_by_key(|&i| row[i]).unwrap() as u64)));
+    assert_eq!(
+        backwards.to_vec()?,
+        Vec::from_iter(rows.iter().rev().map(|row| (0..row.len()).min_by_key(|&i| row[i]).unwrap() as u64))
+    );
     assert_eq!(view.reduce(Hash)?, hash(values.iter().copied()));
     Ok(())
 }
@@ -175,11 +214,16 @@ fn a_reshaped_view_keeps_row_major_order_or_is_refused() {
 fn a_broadcast_reduction_makes_no_temporary() {
     on_each_device(|device| {
         let (device, [n, k, d]) = (device.fork()?, [50, 7, 33]);
-        let (points, centres) = (DeviceVec::<f32>::arange(&device, n * d)?, DeviceVec::<f32>::arange(&device, k * d)?);
+        let (points, centres) =
+            (DeviceVec::<f32>::arange(&device, n * d)?, DeviceVec::<f32>::arange(&device, k * d)?);
         let (before, _) = memory_used(&device);
-        let found = zip((points.view([n, 1, d])?, centres.view([1, k, d])?)).reduce_axis(Axis(2), Distance)?;
+        let found =
+            zip((points.view([n, 1, d])?, centres.view([1, k, d])?)).reduce_axis(Axis(2), Distance)?;
         assert_eq!(memory_used(&device).1, before + 4 * n * k);
-        assert_eq!(found.to_ndarray()?, ArrayD::from_shape_fn(vec![n, k], |i| (i[0].abs_diff(i[1]) * d * d) as f32));
+        assert_eq!(
+            found.to_ndarray()?,
+            ArrayD::from_shape_fn(vec![n, k], |i| (i[0].abs_diff(i[1]) * d * d) as f32)
+        );
         Ok(())
     });
 }
@@ -187,13 +231,18 @@ fn a_broadcast_reduction_makes_no_temporary() {
 #[test]
 fn fills_see_indices_and_reach_only_their_view() {
     on_each_device(|device| {
-        let wanted = |shape: [usize; 3]| ArrayD::from_shape_fn(shape.to_vec(), |i| i.slice().iter().fold(0, |code, &i| code * 100 + i as u32));
+        let wanted = |shape: [usize; 3]| {
+            ArrayD::from_shape_fn(shape.to_vec(), |i| {
+                i.slice().iter().fold(0, |code, &i| code * 100 + i as u32)
+            })
+        };
         let mut array = DeviceArray::from_fn::<_, 3>(device, [3, 17, 21], Coordinates)?;
         assert_eq!(array.to_ndarray()?, wanted([3, 17, 21]));
         array.as_view_mut().t().fill_with::<_, 3>(Coordinates)?;
         assert_eq!(array.t().to_ndarray()?, wanted([21, 17, 3]));
 
-        let (mut bytes, mut halves) = (DeviceVec::<u8>::filled(device, 6, 9)?, DeviceVec::<f64>::zeros(device, 3)?);
+        let (mut bytes, mut halves) =
+            (DeviceVec::<u8>::filled(device, 6, 9)?, DeviceVec::<f64>::zeros(device, 3)?);
         zip((bytes.as_view_mut().slice_axis(Axis(0), .., 2)?, &mut halves)).fill_with::<_, 1>(Coordinates)?;
         bytes.as_view_mut().slice_axis(Axis(0), 3.., 2)?.fill(4)?;
         assert_eq!((bytes.to_vec()?, halves.to_vec()?), (vec![0, 9, 1, 4, 2, 4], vec![0.0, 0.5, 1.0]));
@@ -204,8 +253,23 @@ fn fills_see_indices_and_reach_only_their_view() {
 #[test]
 fn printing_matches_ndarray() {
     on_each_device(|device| {
-        for shape in [&[][..], &[0], &[2, 0], &[5], &[2, 5], &[2, 3, 2], &[499], &[500], &[11, 50], &[12, 50], &[7, 12, 12], &[2, 7, 3, 13]] {
-            let values = ArrayD::from_shape_vec(shape, (0..shape.iter().product()).map(|i| i as f32 / 4.0).collect()).unwrap();
+        for shape in [
+            &[][..],
+            &[0],
+            &[2, 0],
+            &[5],
+            &[2, 5],
+            &[2, 3, 2],
+            &[499],
+            &[500],
+            &[11, 50],
+            &[12, 50],
+            &[7, 12, 12],
+            &[2, 7, 3, 13],
+        ] {
+            let values =
+                ArrayD::from_shape_vec(shape, (0..shape.iter().product()).map(|i| i as f32 / 4.0).collect())
+                    .unwrap();
             let array = DeviceArray::from_ndarray(device, &values)?;
             assert_eq!(format!("{array}"), format!("{values}"));
             assert_eq!(format!("{:#7.1}", array.t()), format!("{:#7.1}", values.t()));

@@ -63,13 +63,18 @@ fn bad_shapes_and_axes_are_named() {
 #[test]
 fn data_of_two_handles_never_meets() {
     on_each_device(|device| {
-        let (x, mut far) = (DeviceVec::filled(device, 3, 1f32)?, DeviceVec::filled(&device.fork()?, 3, 2f32)?);
+        let (x, mut far) =
+            (DeviceVec::filled(device, 3, 1f32)?, DeviceVec::filled(&device.fork()?, 3, 2f32)?);
         let words = ["(handle ", "move_to"];
         assert_error(zip((&x, &far)).map(ops::Add), DeviceMismatch, &words);
         assert_error(x.map_into(ops::Neg, &mut far), DeviceMismatch, &words);
         assert_error(x.reduce_into(ops::Sum, far.slice_mut(..1)?), DeviceMismatch, &words);
         assert_error(far.copy_from(&x), DeviceMismatch, &words);
-        assert_error(x.cast::<u8>()?.map(Lookup { table: x.as_table()?, divisor: far.as_table()? }), DeviceMismatch, &["table", "(handle "]);
+        assert_error(
+            x.cast::<u8>()?.map(Lookup { table: x.as_table()?, divisor: far.as_table()? }),
+            DeviceMismatch,
+            &["table", "(handle "],
+        );
         assert_error(device.record()?.duration_since(&far.device().record()?), DeviceMismatch, &["event"]);
         assert_eq!(far.to_vec()?, [2.0; 3]);
         Ok(())
@@ -91,7 +96,8 @@ fn an_impossible_size_is_an_error_and_the_device_goes_on() {
 
 #[test]
 fn with_no_room_for_scratch_the_keys_stay_as_they_were() {
-    let (device, values) = (limited_simulator(0, |limits| limits.memory = 100_000), random_bits::<u32>(20_000, 1));
+    let (device, values) =
+        (limited_simulator(0, |limits| limits.memory = 100_000), random_bits::<u32>(20_000, 1));
     let mut keys = DeviceVec::from_slice(&device, &values).unwrap();
     assert_error(keys.sort(), OutOfMemory, &["20000 free"]);
     assert_error(keys.as_view_mut().slice_axis(Axis(0), .., 5).unwrap().sort(), OutOfMemory, &[]);

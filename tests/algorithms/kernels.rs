@@ -88,7 +88,11 @@ pub struct Shift<T> {
 impl Map<Point> for Shift<Point> {
     type Output = Point;
     fn apply(&self, p: Point) -> Point {
-        Point { xyz: core::array::from_fn(|i| if self.backwards { p.xyz[i] - self.by.xyz[i] } else { p.xyz[i] + self.by.xyz[i] }) }
+        Point {
+            xyz: core::array::from_fn(|i| {
+                if self.backwards { p.xyz[i] - self.by.xyz[i] } else { p.xyz[i] + self.by.xyz[i] }
+            }),
+        }
     }
 }
 

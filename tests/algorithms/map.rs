@@ -6,11 +6,18 @@ use warpcraft::prelude::*;
 #[test]
 fn known_answers() {
     on_each_device(|device| {
-        let (a, b) = (DeviceVec::from_slice(device, &[2, -4, 8])?, UnifiedVec::from_slice(device, &[1, 2, 3])?);
+        let (a, b) =
+            (DeviceVec::from_slice(device, &[2, -4, 8])?, UnifiedVec::from_slice(device, &[1, 2, 3])?);
         assert_eq!(zip((&a, &b)).map(ops::Mul)?.to_vec()?, [2, -8, 24]);
-        let (x, y) = (DeviceVec::from_slice(device, &[1.1, 3.3, 2.2])?, DeviceVec::from_slice(device, &[6.6, 7.7, 8.8])?);
+        let (x, y) = (
+            DeviceVec::from_slice(device, &[1.1, 3.3, 2.2])?,
+            DeviceVec::from_slice(device, &[6.6, 7.7, 8.8])?,
+        );
         assert_relative_eq!(x.map(Affine { a: 2.0, b: 1.0 })?.to_vec()?[..], [3.2, 7.6, 5.4]);
-        assert_relative_eq!(zip((&x, &y)).map(Blend { alpha: 0.005, beta: 0.1 })?.to_vec()?[..], [0.6622, 0.78265, 0.8866]);
+        assert_relative_eq!(
+            zip((&x, &y)).map(Blend { alpha: 0.005, beta: 0.1 })?.to_vec()?[..],
+            [0.6622, 0.78265, 0.8866]
+        );
         Ok(())
     });
 }
@@ -43,7 +50,8 @@ fn bytes_at_every_offset() {
         for offset in 0..17 {
             let mut y = x.try_clone()?;
             zip((y.slice_mut(offset..)?, x.slice(..9000 - offset)?)).map_in_place(ops::Add)?;
-            let wanted = (0..9000).map(|i| if i < offset { values[i] } else { values[i].wrapping_add(values[i - offset]) });
+            let wanted = (0..9000)
+                .map(|i| if i < offset { values[i] } else { values[i].wrapping_add(values[i - offset]) });
             assert_same_bits(&y.to_vec()?, &Vec::from_iter(wanted));
         }
         Ok(())
@@ -54,9 +62,15 @@ fn bytes_at_every_offset() {
 fn four_inputs_into_two_outputs() {
     on_each_device(|device| {
         for len in around(&[512, 1500]) {
-            let (a, b, d) = (random_bits::<u8>(len + 1, 1), random_bits::<i16>(len, 2), random_bits::<u64>(len, 3));
-            let (xa, xb, xd) = (DeviceVec::from_slice(device, &a)?, DeviceVec::from_slice(device, &b)?, DeviceVec::from_slice(device, &d)?);
-            let (products, bytes) = zip((xa.slice(1..)?, &xb, &DeviceVec::<f32>::arange(device, len)?, &xd)).map(Mixed)?;
+            let (a, b, d) =
+                (random_bits::<u8>(len + 1, 1), random_bits::<i16>(len, 2), random_bits::<u64>(len, 3));
+            let (xa, xb, xd) = (
+                DeviceVec::from_slice(device, &a)?,
+                DeviceVec::from_slice(device, &b)?,
+                DeviceVec::from_slice(device, &d)?,
+            );
+            let (products, bytes) =
+                zip((xa.slice(1..)?, &xb, &DeviceVec::<f32>::arange(device, len)?, &xd)).map(Mixed)?;
             assert_eq!(products.to_vec()?, Vec::from_iter((0..len).map(|i| f64::from(b[i]) * i as f64)));
             assert_eq!(bytes.to_vec()?, Vec::from_iter((0..len).map(|i| a[i + 1] ^ d[i] as u8)));
         }
@@ -67,7 +81,8 @@ fn four_inputs_into_two_outputs() {
 #[test]
 fn a_tuple_result_goes_over_the_first_arrays_or_into_a_zip() {
     on_each_device(|device| {
-        let [mut a, mut b, c] = [[1, 2], [4, 8], [16, 32]].map(|values| DeviceVec::<u32>::from_slice(device, &values).unwrap());
+        let [mut a, mut b, c] =
+            [[1, 2], [4, 8], [16, 32]].map(|values| DeviceVec::<u32>::from_slice(device, &values).unwrap());
         zip((&mut a, &mut b, &c)).map_in_place(Mixed)?;
         assert_eq!((a.to_vec()?, b.to_vec()?), (vec![20, 40], vec![1, 2]));
         zip((&c, &c, c.slice(..1)?)).map_into(Mixed, zip((&mut a, &mut b)))?;
@@ -105,7 +120,8 @@ fn an_op_sees_only_real_elements() {
 #[test]
 fn fields_borrow_a_table_and_a_scalar_left_on_the_device() {
     on_each_device(|device| {
-        let (table, mut total) = (DeviceVec::from_slice(device, &[1.0f32, 3.0, 4.0])?, DeviceVec::zeros(device, 1)?);
+        let (table, mut total) =
+            (DeviceVec::from_slice(device, &[1.0f32, 3.0, 4.0])?, DeviceVec::zeros(device, 1)?);
         table.reduce_into(ops::Sum, &mut total)?;
         let op = Lookup { table: table.as_table()?, divisor: total.as_table()? };
         assert_eq!(DeviceVec::from_slice(device, &[2u8, 0, 1])?.map(op)?.to_vec()?, [0.5, 0.125, 0.375]);
@@ -120,17 +136,48 @@ fn maths_agrees_with_std_and_has_the_same_bits_everywhere() {
     let by_std = |which: u32, x: f64| match which {
         6 => x * 1e10 % 3.0,
         // `std` has no error function, so this integrates it.
-        31 => (0..100_000).map(|i| (-((f64::from(i) + 0.5) * x / 1e5).powi(2)).exp()).sum::<f64>() * x / 1e5 * std::f64::consts::FRAC_2_SQRT_PI,
+        31 => {
+            (0..100_000).map(|i| (-((f64::from(i) + 0.5) * x / 1e5).powi(2)).exp()).sum::<f64>() * x / 1e5
+                * std::f64::consts::FRAC_2_SQRT_PI
+        }
         _ => [
-            x.sqrt(), x.mul_add(x, 3.0), (x * 3.0).floor(), (x * 3.0).ceil(), (-x * 3.0).trunc(), (x * 3.0).round(), 0.0,
-            x.cbrt(), x.hypot(3.0), x.powf(3.0), x.powi(-3), x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.ln_1p(), x.log2(),
-            x.log10(), x.sin(), x.cos(), x.tan(), x.asin(), x.acos(), x.atan(), x.atan2(3.0), x.sinh(), x.cosh(), x.tanh(),
-            x.recip(), x, x * x - x / 3.0,
+            x.sqrt(),
+            x.mul_add(x, 3.0),
+            (x * 3.0).floor(),
+            (x * 3.0).ceil(),
+            (-x * 3.0).trunc(),
+            (x * 3.0).round(),
+            0.0,
+            x.cbrt(),
+            x.hypot(3.0),
+            x.powf(3.0),
+            x.powi(-3),
+            x.exp(),
+            x.exp2(),
+            x.exp_m1(),
+            x.ln(),
+            x.ln_1p(),
+            x.log2(),
+            x.log10(),
+            x.sin(),
+            x.cos(),
+            x.tan(),
+            x.asin(),
+            x.acos(),
+            x.atan(),
+            x.atan2(3.0),
+            x.sinh(),
+            x.cosh(),
+            x.tanh(),
+            x.recip(),
+            x,
+            x * x - x / 3.0,
         ][which as usize],
     };
     let inputs = [0.1, 0.45, 0.77, 0.9];
     let run = |device: &Device| {
-        let (which, x) = (DeviceVec::<u32>::arange(device, FUNCTIONS as usize)?, DeviceVec::from_slice(device, &inputs)?);
+        let (which, x) =
+            (DeviceVec::<u32>::arange(device, FUNCTIONS as usize)?, DeviceVec::from_slice(device, &inputs)?);
         let which = which.view([FUNCTIONS as usize, 1])?;
         Ok((zip((which, &x)).map(Maths)?.to_vec()?, zip((which, &x.cast::<f32>()?)).map(Maths)?.to_vec()?))
     };

@@ -72,7 +72,9 @@ fn data_moves_between_handles_and_back_ends_in_order() {
     on_each_device(|device| {
         let len = if device.is_gpu() { 1 << 24 } else { 3000 };
         let mut x = DeviceVec::<u32>::arange(device, len)?;
-        for (other, descending) in [(device.fork()?, true), (Device::cpu(), false), (device.clone(), true), (device.fork()?, false)] {
+        for (other, descending) in
+            [(device.fork()?, true), (Device::cpu(), false), (device.clone(), true), (device.fork()?, false)]
+        {
             if descending { x.sort_descending() } else { x.sort() }?;
             x.move_to(&other)?;
             assert_eq!((x.device(), x.argmax()?), (&other, if descending { 0 } else { len - 1 }));
@@ -113,7 +115,11 @@ fn threads_share_a_handle() {
             }
             Ok(())
         };
-        std::thread::scope(|scope| Vec::from_iter((0..4).map(|t| scope.spawn(move || work(t)))).into_iter().try_for_each(|t| t.join().unwrap()))
+        std::thread::scope(|scope| {
+            Vec::from_iter((0..4).map(|t| scope.spawn(move || work(t))))
+                .into_iter()
+                .try_for_each(|t| t.join().unwrap())
+        })
     });
 }
 
@@ -135,7 +141,8 @@ fn raw_pointers_lend_memory_with_no_copy() {
 fn scratch_stays_within_its_bounds_and_is_returned() {
     on_each_device(|device| {
         let (device, side) = (device.fork()?, if device.is_gpu() { 4096 } else { 400 });
-        let (mut x, mut y) = (DeviceVec::<f32>::arange(&device, side * side)?, DeviceVec::<f32>::zeros(&device, side * side)?);
+        let (mut x, mut y) =
+            (DeviceVec::<f32>::arange(&device, side * side)?, DeviceVec::<f32>::zeros(&device, side * side)?);
         let extra = |work: &mut dyn FnMut() -> Result<()>| {
             let (before, _) = memory_used(&device);
             work().unwrap();
@@ -146,7 +153,13 @@ fn scratch_stays_within_its_bounds_and_is_returned() {
         assert_eq!(extra(&mut || x.map_into(ops::Neg, &mut y)), 0);
         assert_eq!(extra(&mut || x.view([side, side])?.transpose_into(&mut y)), 0);
         assert!(extra(&mut || x.sum().map(drop)) <= 1_000_000);
-        assert!(extra(&mut || x.view([side, side])?.reduce_axis_into(Axis(0), ops::Variance { ddof: 0 }, y.slice_mut(..side)?)) <= 1_000_000);
+        assert!(
+            extra(&mut || x.view([side, side])?.reduce_axis_into(
+                Axis(0),
+                ops::Variance { ddof: 0 },
+                y.slice_mut(..side)?
+            )) <= 1_000_000
+        );
         assert!(extra(&mut || x.sort_descending()) as f64 <= 1.15 * (4 * side * side) as f64);
         Ok(())
     });

@@ -5,7 +5,9 @@ use warpcraft::ErrorKind;
 use warpcraft::prelude::*;
 
 pub fn hash(values: impl IntoIterator<Item = u32>) -> (u64, u8) {
-    values.into_iter().fold((0, 0), |(hash, count), x| (hash.wrapping_mul(1_000_003).wrapping_add(x.into()), count.wrapping_add(1)))
+    values.into_iter().fold((0, 0), |(hash, count), x| {
+        (hash.wrapping_mul(1_000_003).wrapping_add(x.into()), count.wrapping_add(1))
+    })
 }
 
 #[test]
@@ -45,7 +47,9 @@ fn a_float_sum_has_the_same_bits_at_any_address_and_on_every_run() {
         let values = Vec::from_iter(random_bits::<i32>(70_001, 4).into_iter().map(|x| x as f32));
         let first = DeviceVec::from_slice(device, &values)?.sum()?;
         let exact = values.iter().map(|&x| f64::from(x));
-        assert!((f64::from(first) - exact.clone().sum::<f64>()).abs() < 1e-7 * exact.map(f64::abs).sum::<f64>());
+        assert!(
+            (f64::from(first) - exact.clone().sum::<f64>()).abs() < 1e-7 * exact.map(f64::abs).sum::<f64>()
+        );
         for offset in 0..5 {
             let mut x = DeviceVec::zeros(device, values.len() + offset)?;
             x.slice_mut(offset..)?.copy_from(&values)?;
@@ -80,11 +84,18 @@ fn nans_win_ties_go_first_and_an_identity_is_a_value() {
 fn no_elements_give_the_identity_or_an_error() {
     on_each_device(|device| {
         let none = DeviceVec::<f32>::zeros(device, 0)?;
-        assert_eq!((none.sum()?, none.product()?, none.reduce(L2Norm)?, none.any()?, none.all()?), (0.0, 1.0, 0.0, false, true));
+        assert_eq!(
+            (none.sum()?, none.product()?, none.reduce(L2Norm)?, none.any()?, none.all()?),
+            (0.0, 1.0, 0.0, false, true)
+        );
         assert!(none.mean()?.is_nan() && none.variance(0)?.is_nan());
         assert_error(none.argmax(), ErrorKind::Shape, &["argmax", "no elements"]);
         assert_eq!(none.view([0, 3])?.reduce_axis(Axis(1), ops::Min)?.shape(), [0]);
-        assert_error(none.view([0, 3])?.reduce_axis(Axis(0), ops::Min), ErrorKind::Shape, &["min", "axis 0", "[0, 3]"]);
+        assert_error(
+            none.view([0, 3])?.reduce_axis(Axis(0), ops::Min),
+            ErrorKind::Shape,
+            &["min", "axis 0", "[0, 3]"],
+        );
         assert_eq!(none.view([0, 3])?.reduce_axis(Axis(0), ops::Product)?.to_vec()?, [1.0; 3]);
         Ok(())
     });
@@ -104,7 +115,8 @@ fn variance_is_accurate_far_from_zero() {
 fn indices_go_into_any_index_type() {
     on_each_device(|device| {
         let m = DeviceArray::from_slice(device, [2, 3], &[1, 9, 2, 7, 0, 3])?;
-        let (mut narrow, mut signed) = (DeviceVec::<u32>::zeros(device, 3)?, DeviceVec::<i64>::zeros(device, 3)?);
+        let (mut narrow, mut signed) =
+            (DeviceVec::<u32>::zeros(device, 3)?, DeviceVec::<i64>::zeros(device, 3)?);
         m.argmax_axis_into(Axis(1), narrow.slice_mut(1..)?)?;
         m.argmin_into(narrow.slice_mut(..1)?)?;
         m.argmin_axis_into(Axis(1), signed.slice_mut(1..)?)?;

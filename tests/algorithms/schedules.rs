@@ -4,8 +4,8 @@ use crate::common::*;
 use crate::kernels::Hash;
 use crate::{arrays, reduce, sort, transpose};
 use warpcraft::__private::{limited_simulator, sort_tile};
-use warpcraft::prelude::*;
 use warpcraft::Result;
+use warpcraft::prelude::*;
 
 fn every_kernel(device: &Device, seed: u64) -> Result<()> {
     let values = random_bits::<u32>(5 * sort_tile(4) + 77, seed);
@@ -28,7 +28,9 @@ fn several_seeds() {
 
 #[test]
 fn launches_that_count_few_elements_and_the_shared_memory_of_sm_75() {
-    let device = limited_simulator(4, |limits| (limits.launch_len, limits.shared_bytes) = (2 * sort_tile(4), (64 << 10) - 512));
+    let device = limited_simulator(4, |limits| {
+        (limits.launch_len, limits.shared_bytes) = (2 * sort_tile(4), (64 << 10) - 512)
+    });
     every_kernel(&device, 4).unwrap();
     let device = limited_simulator(5, |limits| limits.launch_len = 300);
     arrays::with_arrays(&device, 12, arrays::check_reductions).unwrap();

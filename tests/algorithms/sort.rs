@@ -47,7 +47,9 @@ test_each_number!(any_bits_either_way);
 
 fn lengths_around_tile_edges<T: Number>(device: &Device) -> Result<()> {
     let tile = warpcraft::__private::sort_tile(size_of::<T>());
-    around(&[32, tile, 2 * tile]).into_iter().try_for_each(|len| check(device, &random_bits::<T>(len, len as u64), 0, false))
+    around(&[32, tile, 2 * tile])
+        .into_iter()
+        .try_for_each(|len| check(device, &random_bits::<T>(len, len as u64), 0, false))
 }
 test_each_number!(lengths_around_tile_edges: u8 i16 f32 u64);
 
@@ -55,8 +57,18 @@ test_each_number!(lengths_around_tile_edges: u8 i16 f32 u64);
 fn every_nan_comes_last_whatever_its_sign() {
     on_each_device(|device| {
         let mut values = Vec::from_iter((0..200).map(|i| (i * 37 % 101 - 50) as f32));
-        values.iter_mut().step_by(9).zip(1..).for_each(|(x, i)| *x = f32::from_bits(0x7f80_0000 | i << 31 | i));
-        values[1..6].copy_from_slice(&[-0.0, f32::NEG_INFINITY, f32::INFINITY, f32::from_bits(u32::MAX), f32::from_bits(u32::MAX >> 1)]);
+        values
+            .iter_mut()
+            .step_by(9)
+            .zip(1..)
+            .for_each(|(x, i)| *x = f32::from_bits(0x7f80_0000 | i << 31 | i));
+        values[1..6].copy_from_slice(&[
+            -0.0,
+            f32::NEG_INFINITY,
+            f32::INFINITY,
+            f32::from_bits(u32::MAX),
+            f32::from_bits(u32::MAX >> 1),
+        ]);
         check(device, &values, 0, false)?;
         check(device, &values, 0, true)
     });
@@ -76,7 +88,9 @@ fn hard_keys() {
             |_, [a, b, ..]| if a % 2 == 0 { 77 } else { b },
             |_, [a, b, ..]| a >> (b % 32),
         ];
-        patterns.into_iter().try_for_each(|key| check(device, &Vec::from_iter((0..).zip(&random).map(|(i, &bits)| key(i, bits))), 0, false))
+        patterns.into_iter().try_for_each(|key| {
+            check(device, &Vec::from_iter((0..).zip(&random).map(|(i, &bits)| key(i, bits))), 0, false)
+        })
     });
 }
 

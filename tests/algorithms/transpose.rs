@@ -4,7 +4,11 @@ use warpcraft::prelude::*;
 use warpcraft::{Pod, Result};
 
 /// Transposes from and to these offsets, and checks the elements around the result too.
-pub fn check<T: Pod + Debug>(device: &Device, [rows, columns]: [usize; 2], [from, to]: [usize; 2]) -> Result<()> {
+pub fn check<T: Pod + Debug>(
+    device: &Device,
+    [rows, columns]: [usize; 2],
+    [from, to]: [usize; 2],
+) -> Result<()> {
     let len = rows * columns;
     let (values, mut wanted) = (random_bits::<T>(from + len, 1), random_bits::<T>(to + len + 20, 2));
     let (x, mut y) = (DeviceVec::from_slice(device, &values)?, DeviceVec::from_slice(device, &wanted)?);
@@ -28,7 +32,9 @@ fn known_answer() {
 fn shapes_around_tile_edges() {
     on_each_device(|device| {
         let sides = around(&[64, 128]);
-        sides.iter().try_for_each(|&rows| sides.iter().try_for_each(|&columns| check::<f32>(device, [rows, columns], [0, 0])))
+        sides.iter().try_for_each(|&rows| {
+            sides.iter().try_for_each(|&columns| check::<f32>(device, [rows, columns], [0, 0]))
+        })
     });
 }
 
@@ -36,7 +42,9 @@ fn shapes_around_tile_edges() {
 fn every_element_size_shape_and_offset() {
     fn sizes<T: Pod + Debug>(device: &Device) -> Result<()> {
         for shape in [[272, 208], [67, 131], [3, 3001], [3001, 3]] {
-            [[0, 0], [1, 0], [0, 3]].into_iter().try_for_each(|offsets| check::<T>(device, shape, offsets))?;
+            [[0, 0], [1, 0], [0, 3]]
+                .into_iter()
+                .try_for_each(|offsets| check::<T>(device, shape, offsets))?;
         }
         Ok(())
     }
@@ -64,7 +72,8 @@ fn more_rows_than_a_grid_is_tall() {
 #[test]
 fn a_batch_of_aligned_matrices() {
     on_each_device(|device| {
-        let values = ndarray::Array::from_shape_vec([2, 80, 3, 96], random_bits::<u16>(2 * 80 * 3 * 96, 1)).unwrap();
+        let values =
+            ndarray::Array::from_shape_vec([2, 80, 3, 96], random_bits::<u16>(2 * 80 * 3 * 96, 1)).unwrap();
         let found = DeviceArray::from_ndarray(device, &values)?.permute([2, 3, 0, 1])?;
         assert_eq!(found.to_ndarray()?, values.permuted_axes([2, 3, 0, 1]).into_dyn());
         Ok(())

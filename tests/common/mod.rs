@@ -30,7 +30,9 @@ pub fn devices() -> Vec<Device> {
     }
     if !best.is_gpu() {
         static SAID: std::sync::Once = std::sync::Once::new();
-        SAID.call_once(|| writeln!(std::io::stderr(), "SKIPPED the GPU's part of these tests: there is none").unwrap());
+        SAID.call_once(|| {
+            writeln!(std::io::stderr(), "SKIPPED the GPU's part of these tests: there is none").unwrap()
+        });
     }
     [Device::cpu(), Device::simulator()].into_iter().chain(best.is_gpu().then_some(best)).collect()
 }
@@ -62,7 +64,9 @@ pub fn around(edges: &[usize]) -> Vec<usize> {
 #[track_caller]
 pub fn assert_same_bits<T: Pod + Debug>(found: &[T], wanted: &[T]) {
     assert_eq!(found.len(), wanted.len());
-    if let Some(i) = (0..found.len()).find(|&i| bytemuck::bytes_of(&found[i]) != bytemuck::bytes_of(&wanted[i])) {
+    if let Some(i) =
+        (0..found.len()).find(|&i| bytemuck::bytes_of(&found[i]) != bytemuck::bytes_of(&wanted[i]))
+    {
         panic!("element {i} of {} is {:?}, not {:?}", found.len(), found[i], wanted[i]);
     }
 }

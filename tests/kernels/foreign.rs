@@ -33,28 +33,62 @@ fn ptx() -> String {
 #[test]
 fn a_launcher_is_checked_against_the_parameter_list() {
     on_each_device(|device| {
-        let words = ["`pointers` takes (8-byte integer, 8-byte integer, 4-byte float, 4-byte integer)", "would pass"];
-        assert_error(Kernel::<(Ptr<f32>, PtrMut<f32>, f32)>::load(device, &ptx(), "pointers"), ErrorKind::Ptx, &words);
-        assert_error(Kernel::<(Ptr<f32>, PtrMut<f32>, f64, i32)>::load(device, &ptx(), "pointers"), ErrorKind::Ptx, &words);
-        assert_error(Kernel::<(Ptr<f32>, PtrMut<f32>, i32, f32)>::load(device, &ptx(), "pointers"), ErrorKind::Ptx, &words);
-        assert_error(Kernel::<()>::load(device, &ptx(), "other"), ErrorKind::Ptx, &["`other`", "slices", "pointers"]);
+        let words =
+            ["`pointers` takes (8-byte integer, 8-byte integer, 4-byte float, 4-byte integer)", "would pass"];
+        assert_error(
+            Kernel::<(Ptr<f32>, PtrMut<f32>, f32)>::load(device, &ptx(), "pointers"),
+            ErrorKind::Ptx,
+            &words,
+        );
+        assert_error(
+            Kernel::<(Ptr<f32>, PtrMut<f32>, f64, i32)>::load(device, &ptx(), "pointers"),
+            ErrorKind::Ptx,
+            &words,
+        );
+        assert_error(
+            Kernel::<(Ptr<f32>, PtrMut<f32>, i32, f32)>::load(device, &ptx(), "pointers"),
+            ErrorKind::Ptx,
+            &words,
+        );
+        assert_error(
+            Kernel::<()>::load(device, &ptx(), "other"),
+            ErrorKind::Ptx,
+            &["`other`", "slices", "pointers"],
+        );
         assert_error(Kernel::<()>::load(device, ".entry a() {", "a"), ErrorKind::Ptx, &["line 1"]);
         Ok(())
     });
-    assert_error(Kernel::<(Slice<f32>, SliceMut<f32>, f32)>::load(&Device::cpu(), &ptx(), "slices"), ErrorKind::Unavailable, &["only a GPU"]);
+    assert_error(
+        Kernel::<(Slice<f32>, SliceMut<f32>, f32)>::load(&Device::cpu(), &ptx(), "slices"),
+        ErrorKind::Unavailable,
+        &["only a GPU"],
+    );
 }
 
 #[test]
 fn foreign_ptx_runs_in_both_conventions() -> Result<()> {
     let Some(gpu) = gpu() else { return Ok(()) };
-    let (x, mut y, mut z) = (DeviceVec::<f32>::arange(&gpu, 300)?, DeviceVec::zeros(&gpu, 300)?, DeviceVec::zeros(&gpu, 300)?);
+    let (x, mut y, mut z) =
+        (DeviceVec::<f32>::arange(&gpu, 300)?, DeviceVec::zeros(&gpu, 300)?, DeviceVec::zeros(&gpu, 300)?);
     // SAFETY: each kernel touches only the first 300 elements.
     unsafe {
-        Kernel::<(Slice<f32>, SliceMut<f32>, f32)>::load(&gpu, &ptx(), "slices")?.launch(Grid::covering(300), 0, (&x, &mut y, 2.0))?;
-        Kernel::<(Ptr<f32>, PtrMut<f32>, f32, i32)>::load(&gpu, &ptx(), "pointers")?.launch(Grid::covering(300), 60_000, (&y, &mut z, 3.0, 300))?;
+        Kernel::<(Slice<f32>, SliceMut<f32>, f32)>::load(&gpu, &ptx(), "slices")?.launch(
+            Grid::covering(300),
+            0,
+            (&x, &mut y, 2.0),
+        )?;
+        Kernel::<(Ptr<f32>, PtrMut<f32>, f32, i32)>::load(&gpu, &ptx(), "pointers")?.launch(
+            Grid::covering(300),
+            60_000,
+            (&y, &mut z, 3.0, 300),
+        )?;
     }
     assert_eq!(z.to_vec()?, Vec::from_iter((0..300).map(|i| 6.0 * i as f32)));
-    let broken = Kernel::<(Slice<f32>, SliceMut<f32>, f32)>::load(&gpu, &ptx().replace("mul.f32", "mull.f32"), "slices");
+    let broken = Kernel::<(Slice<f32>, SliceMut<f32>, f32)>::load(
+        &gpu,
+        &ptx().replace("mul.f32", "mull.f32"),
+        "slices",
+    );
     assert_error(broken, ErrorKind::Ptx, &["mull", "line"]);
     Ok(())
 }
@@ -74,14 +108,22 @@ fn algorithms_run_on_a_cust_buffer_and_stream_and_cust_reads_ours() -> Result<()
     let (device, stream, _) = &borrowed;
     let (theirs, mut host) = (DeviceBuffer::from_slice(&[5, 1, 9, 3, 7]).unwrap(), [0; 5]);
     // SAFETY: the buffer outlives the slice, and is read only after the stream has finished.
-    let mut keys = unsafe { DeviceSliceMut::<i32>::from_raw_parts_mut(device, theirs.as_device_ptr().as_mut_ptr(), 5) };
+    let mut keys =
+        unsafe { DeviceSliceMut::<i32>::from_raw_parts_mut(device, theirs.as_device_ptr().as_mut_ptr(), 5) };
     keys.sort()?;
     let ours = keys.map(ops::Neg)?;
     stream.synchronize().unwrap();
     theirs.copy_to(&mut host).unwrap();
     assert_eq!(host, [1, 3, 5, 7, 9]);
     // SAFETY: both sides hold five `i32`s, and the copy is waited for.
-    unsafe { sys::cuMemcpyDtoHAsync_v2(host.as_mut_ptr().cast(), ours.as_ptr() as u64, 20, device.raw_stream().unwrap().cast()) };
+    unsafe {
+        sys::cuMemcpyDtoHAsync_v2(
+            host.as_mut_ptr().cast(),
+            ours.as_ptr() as u64,
+            20,
+            device.raw_stream().unwrap().cast(),
+        )
+    };
     device.synchronize()?;
     assert_eq!(host, [-1, -3, -5, -7, -9]);
     // SAFETY: CUDA's per-thread stream is always valid.
@@ -97,7 +139,15 @@ fn into_calls_are_captured_in_a_graph_and_replayed() -> Result<()> {
     let (mut total, mut columns) = (DeviceVec::zeros(device, 1)?, DeviceVec::zeros(device, 4)?);
     let (mut graph, mut ready, ok) = (null_mut(), null_mut(), sys::cudaError_enum::CUDA_SUCCESS);
     // SAFETY: the stream is valid.
-    assert_eq!(unsafe { sys::cuStreamBeginCapture_v2(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL) }, ok);
+    assert_eq!(
+        unsafe {
+            sys::cuStreamBeginCapture_v2(
+                stream,
+                sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
+            )
+        },
+        ok
+    );
     x.view([1024, 1024])?.transpose_into(&mut y)?;
     y.map_into(ops::Neg, &mut x)?;
     scale::<i64, 1>::launch(device, Grid::covering(len), 2, &mut x)?;

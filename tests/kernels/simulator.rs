@@ -50,8 +50,13 @@ fn counts_uncoalesced_accesses_and_bank_conflicts() {
     let device = Device::simulator();
     let (input, mut out) = (DeviceVec::zeros(&device, 4096).unwrap(), DeviceVec::zeros(&device, 64).unwrap());
     for (stride, uncoalesced, conflicts) in [(1, 0, 0), (2, 2, 2), (32, 2, 62), (31, 2, 0)] {
-        let counts = device.count_accesses(|| strided::launch(&device, Grid::new(1, 64), stride, &input, &mut out)).unwrap();
-        assert_eq!((counts.global_requests, counts.uncoalesced, counts.shared_requests, counts.bank_conflicts), (4, uncoalesced, 2, conflicts));
+        let counts = device
+            .count_accesses(|| strided::launch(&device, Grid::new(1, 64), stride, &input, &mut out))
+            .unwrap();
+        assert_eq!(
+            (counts.global_requests, counts.uncoalesced, counts.shared_requests, counts.bank_conflicts),
+            (4, uncoalesced, 2, conflicts)
+        );
     }
     assert_error(Device::cpu().count_accesses(|| Ok(())), ErrorKind::Unavailable, &["only the simulator"]);
 }
@@ -62,6 +67,9 @@ fn the_built_in_transposes_are_coalesced_and_free_of_conflicts() {
     let x = DeviceVec::<f32>::zeros(&device, 128 * 128).unwrap();
     for shape in [[128, 128], [2048, 8], [8, 2048]] {
         let counts = device.count_accesses(|| x.view(shape)?.transpose().map(drop)).unwrap();
-        assert!(counts.global_requests > 0 && counts.uncoalesced == 0 && counts.bank_conflicts == 0, "{shape:?}: {counts:?}");
+        assert!(
+            counts.global_requests > 0 && counts.uncoalesced == 0 && counts.bank_conflicts == 0,
+            "{shape:?}: {counts:?}"
+        );
     }
 }

@@ -84,7 +84,12 @@ macro_rules! casts {
         for_each_number!(casts($from));
     };
     ($from:ident $to:ident) => {
-        crate::map_entries!(concat!("cast__", stringify!($from), "__", stringify!($to)), Cast<$to>, ($from,), ($to,));
+        crate::map_entries!(
+            concat!("cast__", stringify!($from), "__", stringify!($to)),
+            Cast<$to>,
+            ($from,),
+            ($to,)
+        );
     };
 }
 for_each_number!(casts());

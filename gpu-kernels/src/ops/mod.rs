@@ -81,7 +81,10 @@ pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
     #[inline(always)]
     unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, index: u64, pack: &C::Pack) -> Self::Acc {
         // SAFETY: the caller's contract.
-        let element = warpcraft_std::always_inline(#[inline(always)] |k: usize| self.__map_at(index + k as u64, unsafe { C::get(pack, k) }));
+        let element = warpcraft_std::always_inline(
+            #[inline(always)]
+            |k: usize| self.__map_at(index + k as u64, unsafe { C::get(pack, k) }),
+        );
         let mut acc = element(0);
         unroll!(k in P::LEN - 1 => acc = self.combine(acc, element(k + 1)));
         acc

@@ -60,7 +60,8 @@ unsafe impl<const SIZE: usize> Kernel for TransposePacked<SIZE> {
         let (rest, down) = self.tiles[0].div_rem(thread::block_idx_x() as usize);
         let (matrix, across) = self.tiles[1].div_rem(rest);
         let (top, left) = (down * Self::TILE[0], across * Self::TILE[1]);
-        let (rows, columns) = ((self.shape[0] - top).min(Self::TILE[0]), (self.shape[1] - left).min(Self::TILE[1]));
+        let (rows, columns) =
+            ((self.shape[0] - top).min(Self::TILE[0]), (self.shape[1] - left).min(Self::TILE[1]));
         let [from, to] = self.batch.offsets(matrix);
         let source = self.source.offset(from + top as isize * self.pitch[0]).at(left / Self::PER_QUAD);
         let target = self.target.offset(to + left as isize * self.pitch[1]).at(top / Self::PER_QUAD);

@@ -1,6 +1,6 @@
 //! Copies between any two layouts, one box of elements at a time.
 
-use super::MAX_AXES;
+use super::{MAX_AXES, Quad};
 use crate::tuning::{PERMUTE_BLOCKS, THREADS, permute_items};
 use crate::walk::Walk;
 use core::mem::MaybeUninit;
@@ -18,7 +18,7 @@ pub type Slots = Walk<SmallDivisor, 4, MAX_AXES>;
 /// Reads a tile into shared memory in the source's order, and writes it out in the destination's.
 ///
 /// A tile is a box over several axes, so both sides get long runs even when the axes are short. Every tile has
-/// the same form, so a thread works out its offsets once and keeps them in registers for many tiles.
+/// the same form, so a thread works out its offsets once and keeps them for many tiles.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PermuteTiled<U> {
@@ -49,33 +49,47 @@ impl<U: Copy> PermuteTiled<U> {
     /// The most elements in a tile.
     pub const TILE: usize = THREADS * Self::ITEMS;
     const PADDED: usize = Self::TILE + Self::TILE / 8;
-    /// The shared memory that a block needs: for a tile, and before that for a word a slot.
-    pub const SHARED_BYTES: usize = Self::PADDED * if size_of::<U>() < 4 { 4 } else { size_of::<U>() };
+    /// Shared memory holds a word for each slot, then the tile.
+    const WORDS_BYTES: usize = 4 * Self::TILE;
+    /// The shared memory that a block needs.
+    pub const SHARED_BYTES: usize = Self::WORDS_BYTES + Self::PADDED * size_of::<U>();
 
     #[inline(always)]
     fn padded(&self, number: u32) -> u32 {
         number + (number >> self.pad_shift)
     }
 
-    /// One column of the walk for each of this thread's slots.
+    /// Writes one column of the walk to shared memory, a word for each of this thread's slots.
     ///
-    /// The values pass through shared memory, because a loop cannot index registers, and unrolling the walk
-    /// would make the kernel ten times as long.
+    /// A loop cannot index registers, and unrolling the walk would make the kernel ten times as long.
     #[inline(always)]
-    unsafe fn tabulate(&self, slots: &Slots, column: usize) -> ([u32; MOST_ITEMS], Masks) {
-        let (words, t) = (shared::dynamic::<u32>(0, Self::TILE), thread::thread_idx_x() as usize);
-        let (mut values, mut masks) = ([0; MOST_ITEMS], [0; 3]);
+    unsafe fn tabulate(&self, slots: &Slots, column: usize) -> Masks {
+        let (words, t, mut masks) = (shared::dynamic::<u32>(0, Self::TILE), thread::thread_idx_x(), [0; 3]);
         for i in 0..afresh(Self::ITEMS as u32) {
-            let slot = i * THREADS as u32 + t as u32;
+            let slot = i * THREADS as u32 + t;
             let (walked, exists) = (slots.offsets(slot), slot < self.volume);
             masks[0] |= u32::from(exists) << i;
             unroll!(axis in 2 => masks[axis + 1] |= u32::from((walked[axis + 2] as u32) < self.last_lens[axis]) << i);
-            // SAFETY: the word is this thread's own, and the caller has no tile in shared memory yet.
-            unsafe { words.write(slot as usize, if exists { walked[column] as u32 } else { 0 }) };
+            // SAFETY: the word is this thread's own.
+            unsafe {
+                words.write(
+                    ((i / 4 * THREADS as u32 + t) * 4 + i % 4) as usize,
+                    if exists { walked[column] as u32 } else { 0 },
+                )
+            };
         }
-        // SAFETY: as above.
-        unroll!(i in Self::ITEMS => values[i] = unsafe { words.read(i * THREADS + t) });
-        (values, masks)
+        masks
+    }
+
+    /// The words that this thread last tabulated for four of its slots.
+    #[inline(always)]
+    unsafe fn words(batch: usize) -> [u32; 4] {
+        // SAFETY: they are this thread's own, and the caller has written them.
+        unsafe {
+            shared::dynamic::<Quad>(0, Self::TILE / 4)
+                .read(batch * THREADS + thread::thread_idx_x() as usize)
+                .0
+        }
     }
 
     /// Where a tile starts on one side, and which of this thread's slots it has.
@@ -103,26 +117,37 @@ unsafe impl<U: Copy> Kernel for PermuteTiled<U> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let staged = shared::dynamic::<MaybeUninit<U>>(0, Self::PADDED);
+        let staged = shared::dynamic::<MaybeUninit<U>>(Self::WORDS_BYTES, Self::PADDED);
         // SAFETY: only slots that a tile has are read or written, and tiles are disjoint. Barriers, which a
         // block's threads all reach, separate each use of shared memory from the next.
         unsafe {
-            let (from, source_masks) = self.tabulate(&self.slots[0], 0);
-            let (to, target_masks) = self.tabulate(&self.slots[1], 0);
-            let (numbers, mut places) = (self.tabulate(&self.slots[1], 1).0, [0; MOST_ITEMS / 2]);
-            unroll!(i in Self::ITEMS => places[i / 2] |= self.padded(numbers[i]) << (i % 2 * 16));
-
-            let load = always_inline(#[inline(always)] |tile: u32| {
-                let ((source, present), mut items) = (self.locate(tile, 0, source_masks), [MaybeUninit::uninit(); MOST_ITEMS]);
-                unroll!(i in Self::ITEMS => if present >> i & 1 == 1 {
-                    items[i].write(source.offset(afresh(from[i]) as i32 as isize).read());
-                });
-                items
+            let (mut from, mut places) = ([[0; 4]; MOST_ITEMS / 4], [0; MOST_ITEMS / 2]);
+            let source_masks = self.tabulate(&self.slots[0], 0);
+            unroll!(batch in Self::ITEMS / 4 => from[batch] = Self::words(batch));
+            self.tabulate(&self.slots[1], 1);
+            unroll!(batch in Self::ITEMS / 4 => {
+                let numbers = Self::words(batch);
+                unroll!(k in 4 => places[batch * 2 + k / 2] |= self.padded(numbers[k]) << (k % 2 * 16));
             });
+            // There are no registers left for the destination's offsets, so they stay in shared memory.
+            let target_masks = self.tabulate(&self.slots[1], 0);
+
+            let load = always_inline(
+                #[inline(always)]
+                |tile: u32| {
+                    let ((source, present), mut items) =
+                        (self.locate(tile, 0, source_masks), [MaybeUninit::uninit(); MOST_ITEMS]);
+                    unroll!(i in Self::ITEMS => if present >> i & 1 == 1 {
+                        items[i].write(source.offset(afresh(from[i / 4][i % 4]) as i32 as isize).read());
+                    });
+                    items
+                },
+            );
             let mut tile = thread::block_idx_x();
             let mut items = load(tile);
             while tile < self.tiles {
-                let (first, step) = (afresh(self.padded(thread::thread_idx_x())), self.padded(THREADS as u32));
+                let (first, step) =
+                    (afresh(self.padded(thread::thread_idx_x())), self.padded(THREADS as u32));
                 thread::sync_threads();
                 unroll!(i in Self::ITEMS => staged.write((first + i as u32 * step) as usize, items[i]));
                 thread::sync_threads();
@@ -134,10 +159,10 @@ unsafe impl<U: Copy> Kernel for PermuteTiled<U> {
                     items = load(tile);
                 }
                 unroll!(batch in Self::ITEMS / 4 => {
-                    let mut four = [MaybeUninit::uninit(); 4];
+                    let (to, mut four) = (Self::words(batch), [MaybeUninit::uninit(); 4]);
                     unroll!(k in 4 => four[k] = staged.read((afresh(places[batch * 2 + k / 2]) >> (k % 2 * 16) & 0xffff) as usize));
                     unroll!(k in 4 => if present >> (batch * 4 + k) & 1 == 1 {
-                        target.offset(afresh(to[batch * 4 + k]) as i32 as isize).write(four[k].assume_init());
+                        target.offset(to[k] as i32 as isize).write(four[k].assume_init());
                     });
                 });
             }

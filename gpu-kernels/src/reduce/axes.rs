@@ -54,16 +54,23 @@ where
 {
     /// Reduces positions `start..end` of each row into the first of the row's lanes.
     #[inline(always)]
-    unsafe fn reduce_chunk(&self, rows: &[[isize; 2 * MAX_COLUMNS]; ROWS], mut start: u32, end: u32) -> [R::Acc; ROWS] {
+    unsafe fn reduce_chunk(
+        &self,
+        rows: &[[isize; 2 * MAX_COLUMNS]; ROWS],
+        mut start: u32,
+        end: u32,
+    ) -> [R::Acc; ROWS] {
         let Reduction { op, input, .. } = &self.reduction;
         let lanes = 1 << self.lane_bits;
         let lane = thread::thread_idx_x() & (lanes - 1);
         // SAFETY: the caller gives a warp's lanes the same chunk, so all of them get here.
-        let across_lanes = |acc: R::Acc| unsafe { warp::reduce_runs(acc, lanes, 32, |a, b| op.combine(a, b)) };
+        let across_lanes =
+            |acc: R::Acc| unsafe { warp::reduce_runs(acc, lanes, 32, |a, b| op.combine(a, b)) };
         let mut totals = [op.identity(); ROWS];
         while start < end {
             let mut positions = [0; STEPS];
-            let (first, step) = if R::COMMUTATIVE { (start + lane, lanes) } else { (start + lane * STEPS as u32, 1) };
+            let (first, step) =
+                if R::COMMUTATIVE { (start + lane, lanes) } else { (start + lane * STEPS as u32, 1) };
             let (first, step) = (afresh(first), afresh(step));
             unroll!(s in STEPS => positions[s] = first + s as u32 * step);
             let offsets = self.reduced.offsets_of(positions);
@@ -138,7 +145,8 @@ where
                 chunks.write(t as usize, totals[0]);
                 thread::sync_threads();
                 if leads {
-                    totals[0] = (1..sharers).fold(totals[0], |acc, w| op.combine(acc, chunks.read((t + 32 * w) as usize)));
+                    totals[0] = (1..sharers)
+                        .fold(totals[0], |acc, w| op.combine(acc, chunks.read((t + 32 * w) as usize)));
                 }
             }
             unroll!(r in ROWS => if leads && row(r) < self.rows {

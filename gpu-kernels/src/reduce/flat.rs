@@ -55,12 +55,19 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceFlat<R,
             // SAFETY: only whole packs below `len` are read, the host has checked the alignment that it
             // claims, and a warp's lanes take the same tiles.
             unsafe {
-                let mut load = warpcraft_std::always_inline(#[inline(always)] |aligned: bool| {
-                    unroll!(p in Self::PACKS => if start(p) < end {
-                        packs[p] = I::read_pack::<Self>(input, Run::contiguous(start(p), aligned));
-                    });
-                });
-                if self.aligned { load(true) } else { load(false) }
+                let mut load = warpcraft_std::always_inline(
+                    #[inline(always)]
+                    |aligned: bool| {
+                        unroll!(p in Self::PACKS => if start(p) < end {
+                            packs[p] = I::read_pack::<Self>(input, Run::contiguous(start(p), aligned));
+                        });
+                    },
+                );
+                if self.aligned {
+                    load(true)
+                } else {
+                    load(false)
+                }
                 unroll!(p in Self::PACKS => {
                     let mut part = op.identity();
                     if start(p) < end {
@@ -108,11 +115,16 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
                 if thread::sync_threads_count(last) == 0 {
                     return;
                 }
-                total = block::reduce(reduction.fold_partials(0, 1, share_of(blocks as usize)), |a, b| op.combine(a, b));
+                total = block::reduce(reduction.fold_partials(0, 1, share_of(blocks as usize)), |a, b| {
+                    op.combine(a, b)
+                });
             }
             if leader {
                 for index in self.len - self.len % Self::LEN..self.len {
-                    total = op.combine(total, op.__map_at(index as u64, I::read(input, [index as isize; MAX_COLUMNS])));
+                    total = op.combine(
+                        total,
+                        op.__map_at(index as u64, I::read(input, [index as isize; MAX_COLUMNS])),
+                    );
                 }
                 O::write(output, [0; MAX_COLUMNS], op.finish(total));
             }

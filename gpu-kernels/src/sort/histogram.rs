@@ -58,7 +58,8 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let (t, block, blocks) = (thread::thread_idx_x() as usize, thread::block_idx_x() as usize, thread::grid_dim_x() as usize);
+        let (t, block, blocks) =
+            (thread::thread_idx_x() as usize, thread::block_idx_x() as usize, thread::grid_dim_x() as usize);
         let copies = 1 << self.copy_bits;
         let counts = shared::dynamic::<u32>(0, Self::COUNTERS * copies);
         let end = self.len - (self.len - self.head) % Self::LEN;
@@ -66,17 +67,22 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
         // separate the clearing, the atomics and the reading of the counters. The last block reads `starts`
         // only after every block's additions, fence and count.
         unsafe {
-            (thread::index_1d()..self.status_quads).step_by(blocks * THREADS).for_each(|i| self.status.at(i).write(Quad([0; 4])));
+            (thread::index_1d()..self.status_quads)
+                .step_by(blocks * THREADS)
+                .for_each(|i| self.status.at(i).write(Quad([0; 4])));
             (t..counts.len()).step_by(THREADS).for_each(|i| counts.write(i, 0));
             thread::sync_threads();
 
-            let count = warpcraft_std::always_inline(#[inline(always)] |bits: K| {
-                let key = self.order.encode(bits);
-                unroll!(pass in size_of::<K>() => {
-                    let first = pass * BINS * copies + (t & (copies - 1));
-                    counts.atomic(first + key.digit(pass as u32) as usize * copies).fetch_add(1);
-                });
-            });
+            let count = warpcraft_std::always_inline(
+                #[inline(always)]
+                |bits: K| {
+                    let key = self.order.encode(bits);
+                    unroll!(pass in size_of::<K>() => {
+                        let first = pass * BINS * copies + (t & (copies - 1));
+                        counts.atomic(first + key.digit(pass as u32) as usize * copies).fetch_add(1);
+                    });
+                },
+            );
             for tile in (self.head + block * Self::TILE..end).step_by(blocks * Self::TILE) {
                 let start = |p: usize| tile + (p * THREADS + t) * Self::LEN;
                 let mut packs = [<(K,)>::EMPTY; PACKS];

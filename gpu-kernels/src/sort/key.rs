@@ -6,7 +6,13 @@ use warpcraft_std::number::{Kind, Number};
 
 /// An unsigned integer.
 pub trait Key:
-    Number + Ord + BitAnd<Output = Self> + BitXor<Output = Self> + Not<Output = Self> + Shl<u32, Output = Self> + Shr<u32, Output = Self>
+    Number
+    + Ord
+    + BitAnd<Output = Self>
+    + BitXor<Output = Self>
+    + Not<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
 {
     /// The number of bits.
     const BITS: u32 = 8 * size_of::<Self>() as u32;

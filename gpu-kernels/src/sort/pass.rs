@@ -144,7 +144,11 @@ impl<K: Key> SortPass<K> {
         unsafe {
             let (lane, peers) = (warp::lane_id(), warp::match_bits::<8>(key.digit(pass)));
             let (leader, below) = (31 - peers.leading_zeros(), (peers & ((1 << lane) - 1)).count_ones());
-            let first = if lane == leader { tile.counts.atomic(Self::counter(key.digit(pass))).fetch_add(below + 1) } else { 0 };
+            let first = if lane == leader {
+                tile.counts.atomic(Self::counter(key.digit(pass))).fetch_add(below + 1)
+            } else {
+                0
+            };
             tile.staged.write((warp::shuffle(FULL_MASK, first, leader) + below) as usize + 1, key);
         }
     }
@@ -154,7 +158,12 @@ impl<K: Key> SortPass<K> {
     unsafe fn publish(&self, number: u32, digit: usize, count: u32, flag: u32) {
         // SAFETY: each tile has its words, and only atomics touch them. A word is its own message, so
         // no fence is needed.
-        unsafe { self.status.at(number as usize * BINS + digit).atomic().store(self.epoch << EPOCH_SHIFT | flag | count & COUNT) }
+        unsafe {
+            self.status
+                .at(number as usize * BINS + digit)
+                .atomic()
+                .store(self.epoch << EPOCH_SHIFT | flag | count & COUNT)
+        }
     }
 
     /// The keys with a digit in all earlier tiles of the launch.
@@ -252,7 +261,8 @@ unsafe impl<K: Key> Kernel for SortPass<K> {
                 let before = self.look_back(number, t);
                 self.publish(number, t, before + count, INCLUSIVE);
                 let first = self.starts.at(t).read() + u64::from(before);
-                tile.offsets.write(t, self.output.at((first as usize).wrapping_sub(start as usize)).address());
+                tile.offsets
+                    .write(t, self.output.at((first as usize).wrapping_sub(start as usize)).address());
                 if self.continues && number + 1 == thread::grid_dim_x() {
                     self.next_starts.at(t).write(first + u64::from(count));
                 }
@@ -280,8 +290,13 @@ unsafe impl<K: Key> Kernel for SortPass<K> {
                 }
                 thread::sync_threads();
                 for i in 0..afresh(Self::ITEMS as u32) as usize {
-                    let key = self.input.at(number as usize * Self::TILE + Self::first_position() + 32 * i).read();
-                    Self::stage_by_votes(&tile, if self.pass == 0 { self.order.encode(key) } else { key }, self.pass);
+                    let key =
+                        self.input.at(number as usize * Self::TILE + Self::first_position() + 32 * i).read();
+                    Self::stage_by_votes(
+                        &tile,
+                        if self.pass == 0 { self.order.encode(key) } else { key },
+                        self.pass,
+                    );
                 }
                 thread::sync_threads();
             }

@@ -16,5 +16,7 @@ pub(super) fn guarded<R>(work: impl FnOnce() -> R) -> Result<R> {
 /// Shares `0..len` among the cores in ranges of `size`. `work` may capture only ops and addresses.
 pub(super) fn for_ranges(len: usize, size: usize, work: impl Fn(Range<usize>)) -> Result<()> {
     let work = AssumeSync(work);
-    (0..len.div_ceil(size)).into_par_iter().try_for_each(|task| guarded(|| work.get()(task * size..len.min((task + 1) * size))))
+    (0..len.div_ceil(size))
+        .into_par_iter()
+        .try_for_each(|task| guarded(|| work.get()(task * size..len.min((task + 1) * size))))
 }

@@ -31,7 +31,12 @@ impl<const C: usize> Dim<C> {
 
     /// How far a step goes in the nearest of some columns. A broadcast axis counts as the farthest.
     pub(super) fn distance(&self, columns: Range<usize>) -> usize {
-        self.strides[columns].iter().map(|stride| stride.unsigned_abs()).filter(|&step| step > 0).min().unwrap_or(usize::MAX)
+        self.strides[columns]
+            .iter()
+            .map(|stride| stride.unsigned_abs())
+            .filter(|&step| step > 0)
+            .min()
+            .unwrap_or(usize::MAX)
     }
 
     /// Whether `next` carries on where this axis ends, in column `c`.
@@ -41,7 +46,10 @@ impl<const C: usize> Dim<C> {
 
     /// The same axis in steps of `step` elements.
     pub(super) fn in_steps_of(&self, step: usize) -> Self {
-        Self { len: self.len.div_ceil(step), strides: self.strides.map(|stride| stride.wrapping_mul(step as isize)) }
+        Self {
+            len: self.len.div_ceil(step),
+            strides: self.strides.map(|stride| stride.wrapping_mul(step as isize)),
+        }
     }
 }
 
@@ -58,7 +66,10 @@ pub(super) fn merged<const C: usize>(dims: impl IntoIterator<Item = Dim<C>>) -> 
 }
 
 /// [`merged`], after putting the axes in the order in which some columns lie in memory.
-pub(super) fn in_memory_order<const C: usize>(dims: impl IntoIterator<Item = Dim<C>>, columns: Range<usize>) -> Dims<C> {
+pub(super) fn in_memory_order<const C: usize>(
+    dims: impl IntoIterator<Item = Dim<C>>,
+    columns: Range<usize>,
+) -> Dims<C> {
     let mut dims = Dims::from_iter(dims);
     dims.sort_by_key(|dim| dim.distance(columns.clone()));
     merged(dims)
@@ -68,7 +79,9 @@ pub(super) fn volume<const C: usize>(dims: &[Dim<C>]) -> usize {
     dims.iter().map(|dim| dim.len).product()
 }
 
-pub(super) fn walk<D: Divide, const C: usize, const RANK: usize>(dims: impl IntoIterator<Item = Dim<C>>) -> Walk<D, C, RANK> {
+pub(super) fn walk<D: Divide, const C: usize, const RANK: usize>(
+    dims: impl IntoIterator<Item = Dim<C>>,
+) -> Walk<D, C, RANK> {
     Walk::new(dims.into_iter().map(|dim| (dim.len, dim.strides)))
 }
 
@@ -89,7 +102,11 @@ impl<const C: usize> Runs<C> {
 
     /// Calls `visit` with the indices of each run, and the offsets of its first.
     #[inline(always)]
-    pub(super) fn for_each(&self, mut indices: Range<usize>, mut visit: impl FnMut(Range<usize>, [isize; C])) {
+    pub(super) fn for_each(
+        &self,
+        mut indices: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, [isize; C]),
+    ) {
         while !indices.is_empty() {
             let end = indices.end.min((indices.start + 1).next_multiple_of(self.inner.len));
             visit(indices.start..end, self.offsets(indices.start));

@@ -27,8 +27,15 @@ pub(crate) unsafe fn fill(to: Column<'_>, value: &[u8]) -> Result<()> {
             size => {
                 let scratch = Buffer::scratch(to.device, size)?;
                 let one = scratch.column(size, Layout::flat(1));
-                if size.is_power_of_two() && size <= 8 { fill(one, value) } else { copy::upload(&one, value.as_ptr()) }?;
-                copy::copy(&to, &Column { layout: Layout::contiguous(&[])?.broadcast(to.layout.shape())?, ..one })
+                if size.is_power_of_two() && size <= 8 {
+                    fill(one, value)
+                } else {
+                    copy::upload(&one, value.as_ptr())
+                }?;
+                copy::copy(
+                    &to,
+                    &Column { layout: Layout::contiguous(&[])?.broadcast(to.layout.shape())?, ..one },
+                )
             }
         }
     }

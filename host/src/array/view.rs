@@ -88,7 +88,10 @@ impl<'a, T: Pod, Access> ArrayView<'a, T, Access> {
 
     /// A read-only view that repeats axes of length 1, and adds axes in front, to reach `shape`.
     pub fn broadcast(self, shape: impl AsRef<[usize]>) -> Result<ArrayView<'a, T>> {
-        Ok(ArrayView { column: self.column.part((self.column.layout.broadcast(shape.as_ref())?, 0)), marker: PhantomData })
+        Ok(ArrayView {
+            column: self.column.part((self.column.layout.broadcast(shape.as_ref())?, 0)),
+            marker: PhantomData,
+        })
     }
 }
 

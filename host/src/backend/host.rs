@@ -26,15 +26,24 @@ struct Host {
 }
 
 fn system() -> Option<System> {
-    System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram())).ok()
+    System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()))
+        .ok()
 }
 
 /// Opens the simulator if there is a seed, and else the CPU.
 pub(crate) fn open(seed: Option<u64>) -> Opened {
-    let (name, multiprocessors) = if seed.is_some() { ("simulator", 2) } else { ("CPU", rayon::current_num_threads()) };
+    let (name, multiprocessors) =
+        if seed.is_some() { ("simulator", 2) } else { ("CPU", rayon::current_num_threads()) };
     // A system that will not say is left to refuse allocations itself.
-    let memory = system().map(|system| system.total_memory() as usize).filter(|&bytes| bytes > 0).unwrap_or(isize::MAX as usize);
-    Opened { backend: Box::new(Host { seed }), name: name.into(), limits: Limits::new(multiprocessors, memory, SHARED_BYTES) }
+    let memory = system()
+        .map(|system| system.total_memory() as usize)
+        .filter(|&bytes| bytes > 0)
+        .unwrap_or(isize::MAX as usize);
+    Opened {
+        backend: Box::new(Host { seed }),
+        name: name.into(),
+        limits: Limits::new(multiprocessors, memory, SHARED_BYTES),
+    }
 }
 
 fn pointer(address: usize) -> *mut u8 {
@@ -50,13 +59,16 @@ fn in_chunks(bytes: usize, work: impl Fn(usize, usize) + Sync) {
 fn report(kernel: &str, fault: Fault) -> Error {
     match fault {
         Fault::Bug(what) => error!(Trap, "kernel `{kernel}`: {what}"),
-        Fault::NoStack(cause) => error!(OutOfMemory, "cannot map a stack for a thread of kernel `{kernel}`: {cause}"),
+        Fault::NoStack(cause) => {
+            error!(OutOfMemory, "cannot map a stack for a thread of kernel `{kernel}`: {cause}")
+        }
     }
 }
 
 impl Backend for Host {
     fn allocate(&self, bytes: usize, _: Memory) -> Result<usize> {
-        let refused = || error!(OutOfMemory, "cannot allocate {bytes} bytes: the system has too little memory");
+        let refused =
+            || error!(OutOfMemory, "cannot allocate {bytes} bytes: the system has too little memory");
         // SAFETY: the size is not zero.
         let start = unsafe { alloc::alloc(Layout::from_size_align(bytes, ALIGN).map_err(|_| refused())?) };
         if start.is_null() {
@@ -77,7 +89,9 @@ impl Backend for Host {
 
     unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's contract, and the chunks are disjoint.
-        in_chunks(bytes, |at, len| unsafe { pointer(to + at).copy_from_nonoverlapping(pointer(from + at), len) });
+        in_chunks(bytes, |at, len| unsafe {
+            pointer(to + at).copy_from_nonoverlapping(pointer(from + at), len)
+        });
         Ok(())
     }
 
@@ -99,7 +113,9 @@ impl Backend for Host {
             let (blocks, workers) = (geometry.block_count(), rayon::current_num_threads() as u64);
             let batch = blocks.div_ceil(64 * workers);
             let starts = (0..blocks).step_by(batch as usize).par_bridge();
-            starts.try_for_each(|first| warpcraft_sim::execute(geometry, first..blocks.min(first + batch), thread))
+            starts.try_for_each(|first| {
+                warpcraft_sim::execute(geometry, first..blocks.min(first + batch), thread)
+            })
         };
         outcome.map_err(|fault| report(launch.entry.name, fault))
     }
@@ -109,7 +125,9 @@ impl Backend for Host {
     }
 
     fn free_memory(&self) -> Result<usize> {
-        system().map(|system| system.available_memory() as usize).ok_or_else(|| error!(Unavailable, "the system does not report its free memory"))
+        system()
+            .map(|system| system.available_memory() as usize)
+            .ok_or_else(|| error!(Unavailable, "the system does not report its free memory"))
     }
 
     fn mark(&self) -> Result<Mark> {

@@ -89,10 +89,15 @@ vectors!(DeviceVec Device, UnifiedVec Unified);
 impl<T: Pod> DeviceArray<T> {
     /// # Safety
     /// `write` sets every element unless it fails, and reads none.
-    unsafe fn written(device: &Device, shape: &[usize], write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
+    unsafe fn written(
+        device: &Device,
+        shape: &[usize],
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
         // SAFETY: the caller's contract.
-        let mut array = Self { elements: unsafe { DeviceVec::written(device, layout.len(), |_| Ok(())) }?, layout };
+        let mut array =
+            Self { elements: unsafe { DeviceVec::written(device, layout.len(), |_| Ok(())) }?, layout };
         write(&mut array).map(|()| array)
     }
 
@@ -115,14 +120,21 @@ impl<T: Pod> DeviceArray<T> {
     }
 
     /// An array in which each element is `op` of its index.
-    pub fn from_fn<G: Generate<N, Output = T>, const N: usize>(device: &Device, shape: impl AsRef<[usize]>, op: G) -> Result<Self> {
+    pub fn from_fn<G: Generate<N, Output = T>, const N: usize>(
+        device: &Device,
+        shape: impl AsRef<[usize]>,
+        op: G,
+    ) -> Result<Self> {
         // SAFETY: the fill sets every element.
         unsafe { Self::written(device, shape.as_ref(), |array| array.fill_with(op)) }
     }
 
     /// A copy of an ndarray array or view, with any strides.
     #[cfg(feature = "ndarray")]
-    pub fn from_ndarray<D: ndarray::Dimension>(device: &Device, array: &ndarray::ArrayRef<T, D>) -> Result<Self> {
+    pub fn from_ndarray<D: ndarray::Dimension>(
+        device: &Device,
+        array: &ndarray::ArrayRef<T, D>,
+    ) -> Result<Self> {
         match array.as_slice() {
             Some(elements) => Self::from_slice(device, array.shape(), elements),
             None => Self::from_slice(device, array.shape(), &Vec::from_iter(array.iter().copied())),

@@ -19,12 +19,22 @@ fn shown(len: usize, inner: usize, elides: bool) -> Vec<Range<usize>> {
 }
 
 /// Fetches only the elements that are shown. The inner result is the formatter's.
-fn print<T: Pod + Display>(view: ArrayView<'_, T>, depth: usize, elides: bool, f: &mut Formatter<'_>) -> Result<fmt::Result> {
+fn print<T: Pod + Display>(
+    view: ArrayView<'_, T>,
+    depth: usize,
+    elides: bool,
+    f: &mut Formatter<'_>,
+) -> Result<fmt::Result> {
     let Some((&len, inner)) = view.shape().split_first() else { return Ok(view.to_vec()?[0].fmt(f)) };
-    let separator = if inner.is_empty() { ", ".into() } else { format!(",{}{}", "\n".repeat(inner.len()), " ".repeat(depth + 1)) };
+    let separator = if inner.is_empty() {
+        ", ".into()
+    } else {
+        format!(",{}{}", "\n".repeat(inner.len()), " ".repeat(depth + 1))
+    };
     let mut written = f.write_str("[");
     for (part, range) in shown(len, inner.len(), elides).into_iter().enumerate() {
-        let elements = if inner.is_empty() { view.slice_axis(Axis(0), range.clone(), 1)?.to_vec()? } else { Vec::new() };
+        let elements =
+            if inner.is_empty() { view.slice_axis(Axis(0), range.clone(), 1)?.to_vec()? } else { Vec::new() };
         if part > 0 {
             written = written.and(write!(f, "{separator}..."));
         }

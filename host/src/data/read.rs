@@ -30,35 +30,53 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// The number of elements.
-    fn len(&self) -> usize where T: Pod {
+    fn len(&self) -> usize
+    where
+        T: Pod,
+    {
         column(self).len()
     }
 
     /// Whether there are no elements.
-    fn is_empty(&self) -> bool where T: Pod {
+    fn is_empty(&self) -> bool
+    where
+        T: Pod,
+    {
         self.len() == 0
     }
 
     /// The device's address of the first element, for another library to read.
     /// Order its work with ours through [`Device::raw_stream`].
-    fn as_ptr(&self) -> *const T where T: Pod {
+    fn as_ptr(&self) -> *const T
+    where
+        T: Pod,
+    {
         std::ptr::with_exposed_provenance(column(self).address)
     }
 
     /// A range of contiguous elements.
-    fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> where T: Pod {
+    fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>>
+    where
+        T: Pod,
+    {
         // SAFETY: `self` is borrowed.
         unsafe { DeviceSlice::of(column(self), range) }
     }
 
     /// All of it as a view of its own shape.
-    fn as_view(&self) -> ArrayView<'_, T> where T: Pod {
+    fn as_view(&self) -> ArrayView<'_, T>
+    where
+        T: Pod,
+    {
         // SAFETY: `self` is borrowed.
         unsafe { ArrayView::of(column(self)) }
     }
 
     /// All of it under a row-major shape of the same size.
-    fn view(&self, shape: impl AsRef<[usize]>) -> Result<ArrayView<'_, T>> where T: Pod {
+    fn view(&self, shape: impl AsRef<[usize]>) -> Result<ArrayView<'_, T>>
+    where
+        T: Pod,
+    {
         self.as_view().reshape(shape)
     }
 
@@ -71,7 +89,15 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!(windows.reduce_axis(Axis(1), ops::Sum)?.to_vec()?, [3, 5, 7]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn view_strided(&self, offset: usize, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>) -> Result<ArrayView<'_, T>> where T: Pod {
+    fn view_strided(
+        &self,
+        offset: usize,
+        shape: impl AsRef<[usize]>,
+        strides: impl AsRef<[isize]>,
+    ) -> Result<ArrayView<'_, T>>
+    where
+        T: Pod,
+    {
         let all = column(self).flattened("lay strides over it")?;
         let layout = Layout::strided(offset, shape.as_ref(), strides.as_ref(), all.len())?;
         // SAFETY: `self` is borrowed, and the layout stays within it.
@@ -79,38 +105,56 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// Lends contiguous elements to an op, as one of its fields.
-    fn as_table(&self) -> Result<Table<'_, T>> where T: Pod {
+    fn as_table(&self) -> Result<Table<'_, T>>
+    where
+        T: Pod,
+    {
         let all = column(self).flattened("use it as a table")?;
         // SAFETY: `self` is borrowed for as long as the table lives.
         Ok(unsafe { Table::__new(all.address, all.len(), all.device.id().0) })
     }
 
     /// Waits, and copies the elements to the host in row-major order.
-    fn to_vec(&self) -> Result<Vec<T>> where T: Pod {
+    fn to_vec(&self) -> Result<Vec<T>>
+    where
+        T: Pod,
+    {
         let (from, mut elements) = (column(self), Vec::<T>::new());
-        elements.try_reserve_exact(from.len()).map_err(|_| error!(OutOfMemory, "the host has no room for {} elements of {} bytes", from.len(), from.size))?;
+        elements.try_reserve_exact(from.len()).map_err(|_| {
+            error!(OutOfMemory, "the host has no room for {} elements of {} bytes", from.len(), from.size)
+        })?;
         // SAFETY: the download fills the room that was just claimed.
         unsafe { download(elements.as_mut_ptr().cast(), &from).map(|()| elements.set_len(from.len())) }?;
         Ok(elements)
     }
 
     /// Copies to a host slice of the same length, which waits, or to device data of the same shape.
-    fn copy_to(&self, to: &mut (impl CopyTarget<T> + ?Sized)) -> Result<()> where T: Pod {
+    fn copy_to(&self, to: &mut (impl CopyTarget<T> + ?Sized)) -> Result<()>
+    where
+        T: Pod,
+    {
         // SAFETY: what is borrowed exclusively lies apart from `self`.
         unsafe { to.__fill_from(column(self)) }
     }
 
     /// A contiguous copy on the same device.
-    fn copied(&self) -> Result<<Self::Kind as Kind>::Owned<T>> where T: Pod {
+    fn copied(&self) -> Result<<Self::Kind as Kind>::Owned<T>>
+    where
+        T: Pod,
+    {
         // SAFETY: the column holds `T`s.
         unsafe { run::copied::<T, Self::Kind>(column(self)) }
     }
 
     /// Waits, and copies the elements to an ndarray array of the same shape.
     #[cfg(feature = "ndarray")]
-    fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>> where T: Pod {
+    fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>>
+    where
+        T: Pod,
+    {
         let view = self.as_view();
-        ndarray::ArrayD::from_shape_vec(view.shape(), self.to_vec()?).map_err(|cause| error!(Shape, "ndarray refuses shape {:?}: {cause}", view.shape()))
+        ndarray::ArrayD::from_shape_vec(view.shape(), self.to_vec()?)
+            .map_err(|cause| error!(Shape, "ndarray refuses shape {:?}: {cause}", view.shape()))
     }
 
     /// A copy with the axes in reverse order.
@@ -122,12 +166,18 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!((t.shape(), t.to_vec()?), (&[3, 2][..], vec![0.0, 3.0, 1.0, 4.0, 2.0, 5.0]));
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn transpose(&self) -> Result<DeviceArray<T>> where T: Pod {
+    fn transpose(&self) -> Result<DeviceArray<T>>
+    where
+        T: Pod,
+    {
         self.as_view().t().copied()
     }
 
     /// [`transpose`](Self::transpose) into existing data.
-    fn transpose_into(&self, mut out: impl DataMut<T>) -> Result<()> where T: Pod {
+    fn transpose_into(&self, mut out: impl DataMut<T>) -> Result<()>
+    where
+        T: Pod,
+    {
         self.as_view().t().copy_to(&mut out)
     }
 
@@ -140,12 +190,18 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!(planes.to_vec()?, [0, 3, 1, 4, 2, 5]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn permute(&self, axes: impl AsRef<[usize]>) -> Result<DeviceArray<T>> where T: Pod {
+    fn permute(&self, axes: impl AsRef<[usize]>) -> Result<DeviceArray<T>>
+    where
+        T: Pod,
+    {
         self.as_view().permuted_axes(axes)?.copied()
     }
 
     /// [`permute`](Self::permute) into existing data.
-    fn permute_into(&self, axes: impl AsRef<[usize]>, mut out: impl DataMut<T>) -> Result<()> where T: Pod {
+    fn permute_into(&self, axes: impl AsRef<[usize]>, mut out: impl DataMut<T>) -> Result<()>
+    where
+        T: Pod,
+    {
         self.as_view().permuted_axes(axes)?.copy_to(&mut out)
     }
 
@@ -178,12 +234,18 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!(x.cast::<u8>()?.to_vec()?, [0, 255]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn cast<U: Number>(&self) -> Result<<Self::Kind as Kind>::Owned<U>> where T: Number {
+    fn cast<U: Number>(&self) -> Result<<Self::Kind as Kind>::Owned<U>>
+    where
+        T: Number,
+    {
         run::map::<Self, _, (U,)>(self, Cast::<U>::default())
     }
 
     /// [`cast`](Self::cast) into existing data.
-    fn cast_into<U: Number>(&self, out: impl DataMut<U>) -> Result<()> where T: Number {
+    fn cast_into<U: Number>(&self, out: impl DataMut<U>) -> Result<()>
+    where
+        T: Number,
+    {
         self.map_into(Cast::<U>::default(), out)
     }
 
@@ -221,7 +283,11 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!(m.reduce_axis([Axis(0), Axis(1)], ops::ArgMax)?.to_vec()?, [9]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn reduce_axis<R, C>(&self, axes: impl Into<Axes>, op: R) -> Result<<R::Output as Element<C>>::Owned<Shaped>>
+    fn reduce_axis<R, C>(
+        &self,
+        axes: impl Into<Axes>,
+        op: R,
+    ) -> Result<<R::Output as Element<C>>::Owned<Shaped>>
     where
         R: Reduce<T, Output: Element<C>>,
         C: Columns<Item = R::Output>,
@@ -230,66 +296,109 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// [`reduce_axis`](Self::reduce_axis) into existing data.
-    fn reduce_axis_into<R: Reduce<T>>(&self, axes: impl Into<Axes>, op: R, mut out: impl DataMut<R::Output>) -> Result<()> {
+    fn reduce_axis_into<R: Reduce<T>>(
+        &self,
+        axes: impl Into<Axes>,
+        op: R,
+        mut out: impl DataMut<R::Output>,
+    ) -> Result<()> {
         run::reduce_into(self, Some(axes.into()), op, &mut out)
     }
 
     /// The sum, widened: integers to 64 bits, halves to `f32`.
-    fn sum(&self) -> Result<T::Sum> where T: Number {
+    fn sum(&self) -> Result<T::Sum>
+    where
+        T: Number,
+    {
         self.reduce(ops::Sum)
     }
 
     /// The product, widened as the sum is.
-    fn product(&self) -> Result<T::Sum> where T: Number {
+    fn product(&self) -> Result<T::Sum>
+    where
+        T: Number,
+    {
         self.reduce(ops::Product)
     }
 
     /// The sum of the products with `other`'s elements, widened as the sum is. The shapes must be equal.
-    fn dot(&self, other: impl Data<T>) -> Result<T::Sum> where T: Number {
+    fn dot(&self, other: impl Data<T>) -> Result<T::Sum>
+    where
+        T: Number,
+    {
         let (ours, theirs) = (self.as_view(), other.as_view());
         if ours.shape() != theirs.shape() {
-            return Err(error!(Shape, "cannot take the dot product of shapes {:?} and {:?}", ours.shape(), theirs.shape()));
+            return Err(error!(
+                Shape,
+                "cannot take the dot product of shapes {:?} and {:?}",
+                ours.shape(),
+                theirs.shape()
+            ));
         }
         zip((ours, theirs)).reduce(ops::Dot)
     }
 
     /// The smallest element, or NaN if there is one. No elements is an error.
-    fn min(&self) -> Result<T> where T: Number {
+    fn min(&self) -> Result<T>
+    where
+        T: Number,
+    {
         self.reduce(ops::Min)
     }
 
     /// The largest element, or NaN if there is one. No elements is an error.
-    fn max(&self) -> Result<T> where T: Number {
+    fn max(&self) -> Result<T>
+    where
+        T: Number,
+    {
         self.reduce(ops::Max)
     }
 
     /// The row-major index of the first smallest element, or of the first NaN. No elements is an error.
-    fn argmin(&self) -> Result<usize> where T: Number {
+    fn argmin(&self) -> Result<usize>
+    where
+        T: Number,
+    {
         self.reduce(ops::ArgMin).map(|index| index as usize)
     }
 
     /// The row-major index of the first largest element, or of the first NaN. No elements is an error.
-    fn argmax(&self) -> Result<usize> where T: Number {
+    fn argmax(&self) -> Result<usize>
+    where
+        T: Number,
+    {
         self.reduce(ops::ArgMax).map(|index| index as usize)
     }
 
     /// [`argmin`](Self::argmin) into one `u64`, `i64` or `u32` on the device.
-    fn argmin_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+    fn argmin_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()>
+    where
+        T: Number,
+    {
         run::index_into(self, None, ops::ArgMin, &mut out)
     }
 
     /// [`argmax`](Self::argmax) into one `u64`, `i64` or `u32` on the device.
-    fn argmax_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+    fn argmax_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()>
+    where
+        T: Number,
+    {
         run::index_into(self, None, ops::ArgMax, &mut out)
     }
 
     /// [`ops::ArgMin`] along axes, into `u64`, `i64` or `u32`.
-    fn argmin_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+    fn argmin_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()>
+    where
+        T: Number,
+    {
         run::index_into(self, Some(axes.into()), ops::ArgMin, &mut out)
     }
 
     /// [`ops::ArgMax`] along axes, into `u64`, `i64` or `u32`.
-    fn argmax_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()> where T: Number {
+    fn argmax_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()>
+    where
+        T: Number,
+    {
         run::index_into(self, Some(axes.into()), ops::ArgMax, &mut out)
     }
 
@@ -302,32 +411,50 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!((x.any()?, x.all()?, x.count_nonzero()?), (true, false, 2));
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn mean(&self) -> Result<T::Real> where T: Number {
+    fn mean(&self) -> Result<T::Real>
+    where
+        T: Number,
+    {
         self.reduce(ops::Mean)
     }
 
     /// The variance, dividing by the count less `ddof`: 0 for a population, 1 for a sample.
-    fn variance(&self, ddof: u32) -> Result<T::Real> where T: Number {
+    fn variance(&self, ddof: u32) -> Result<T::Real>
+    where
+        T: Number,
+    {
         self.reduce(ops::Variance { ddof })
     }
 
     /// The square root of the sum of squares.
-    fn l2_norm(&self) -> Result<T::Real> where T: Number {
+    fn l2_norm(&self) -> Result<T::Real>
+    where
+        T: Number,
+    {
         self.reduce(ops::L2Norm)
     }
 
     /// Whether any element is not zero.
-    fn any(&self) -> Result<bool> where T: Number {
+    fn any(&self) -> Result<bool>
+    where
+        T: Number,
+    {
         self.reduce(ops::Any).map(|any| any != 0)
     }
 
     /// Whether no element is zero.
-    fn all(&self) -> Result<bool> where T: Number {
+    fn all(&self) -> Result<bool>
+    where
+        T: Number,
+    {
         self.reduce(ops::All).map(|all| all != 0)
     }
 
     /// The number of elements that are not zero.
-    fn count_nonzero(&self) -> Result<usize> where T: Number {
+    fn count_nonzero(&self) -> Result<usize>
+    where
+        T: Number,
+    {
         self.reduce(ops::CountNonzero).map(|count| count as usize)
     }
 }

@@ -71,7 +71,10 @@ impl Kind for Shaped {
 }
 
 /// An op's output: a `Pod` type in one column, or a tuple in several. `C` lists the columns, and is inferred.
-#[diagnostic::on_unimplemented(message = "`{Self}` cannot be stored on a device", note = "use a `Pod` type, or a tuple of up to four")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored on a device",
+    note = "use a `Pod` type, or a tuple of up to four"
+)]
 pub trait Element<C> {
     /// A vector or array, or a tuple of them.
     type Owned<K: Kind>;

@@ -18,42 +18,68 @@ use warpcraft_std::number::Number;
 pub trait DataMut<T>: Data<T> + Sink {
     /// The device's address of the first element, for another library to write.
     /// Order its work with ours through [`Device::raw_stream`](crate::Device::raw_stream).
-    fn as_mut_ptr(&mut self) -> *mut T where T: Pod {
+    fn as_mut_ptr(&mut self) -> *mut T
+    where
+        T: Pod,
+    {
         Data::as_ptr(self).cast_mut()
     }
 
     /// A range of contiguous elements, to write.
-    fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> where T: Pod {
+    fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>>
+    where
+        T: Pod,
+    {
         // SAFETY: `self` is borrowed exclusively.
         unsafe { DeviceSlice::of(column(self), range) }
     }
 
     /// All of it as a writable view of its own shape.
-    fn as_view_mut(&mut self) -> ArrayViewMut<'_, T> where T: Pod {
+    fn as_view_mut(&mut self) -> ArrayViewMut<'_, T>
+    where
+        T: Pod,
+    {
         // SAFETY: `self` is borrowed exclusively.
         unsafe { ArrayView::of(column(self)) }
     }
 
     /// All of it, to write, under a row-major shape of the same size.
-    fn view_mut(&mut self, shape: impl AsRef<[usize]>) -> Result<ArrayViewMut<'_, T>> where T: Pod {
+    fn view_mut(&mut self, shape: impl AsRef<[usize]>) -> Result<ArrayViewMut<'_, T>>
+    where
+        T: Pod,
+    {
         self.as_view_mut().reshape(shape)
     }
 
     /// [`view_strided`](Data::view_strided), to write. Each axis must step over all those with smaller strides.
-    fn view_strided_mut(&mut self, offset: usize, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>) -> Result<ArrayViewMut<'_, T>> where T: Pod {
+    fn view_strided_mut(
+        &mut self,
+        offset: usize,
+        shape: impl AsRef<[usize]>,
+        strides: impl AsRef<[isize]>,
+    ) -> Result<ArrayViewMut<'_, T>>
+    where
+        T: Pod,
+    {
         let view = Self::view_strided(self, offset, shape, strides)?;
         // SAFETY: `self` is borrowed exclusively, and the layout does not overlap itself.
         view.column.layout.expect_no_overlap().map(|()| unsafe { ArrayView::of(view.column) })
     }
 
     /// Copies from a host slice of the same length, which waits, or from device data of the same shape.
-    fn copy_from(&mut self, from: &(impl CopySource<T> + ?Sized)) -> Result<()> where T: Pod {
+    fn copy_from(&mut self, from: &(impl CopySource<T> + ?Sized)) -> Result<()>
+    where
+        T: Pod,
+    {
         // SAFETY: `self` is borrowed exclusively.
         unsafe { from.__copy_into(column(self)) }
     }
 
     /// Sets every element. It waits only if an element is not 1, 2, 4 or 8 bytes.
-    fn fill(&mut self, value: T) -> Result<()> where T: Pod {
+    fn fill(&mut self, value: T) -> Result<()>
+    where
+        T: Pod,
+    {
         // SAFETY: `self` is borrowed exclusively, and holds values of this size.
         unsafe { fill(column(self), bytemuck::bytes_of(&value)) }
     }
@@ -74,16 +100,30 @@ pub trait DataMut<T>: Data<T> + Sink {
     /// assert_eq!((dice.min()?, dice.max()?), (1, 6));
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn fill_uniform(&mut self, range: Range<T>, seed: u64) -> Result<()> where T: Number {
+    fn fill_uniform(&mut self, range: Range<T>, seed: u64) -> Result<()>
+    where
+        T: Number,
+    {
         let width = range.end.cast::<T::Real>() - range.start.cast();
-        ensure!(range.start < range.end && width.is_finite(), InvalidArgument, "cannot draw from {range:?}: the range must be finite and not empty");
+        ensure!(
+            range.start < range.end && width.is_finite(),
+            InvalidArgument,
+            "cannot draw from {range:?}: the range must be finite and not empty"
+        );
         self.fill_with(Uniform { seed, low: range.start, high: range.end })
     }
 
     /// Fills with normally distributed numbers, which are as repeatable as [`fill_uniform`](Self::fill_uniform)'s.
-    fn fill_normal(&mut self, mean: T, std_dev: T, seed: u64) -> Result<()> where T: Float {
+    fn fill_normal(&mut self, mean: T, std_dev: T, seed: u64) -> Result<()>
+    where
+        T: Float,
+    {
         let valid = mean.is_finite() && std_dev.is_finite() && std_dev >= T::ZERO;
-        ensure!(valid, InvalidArgument, "cannot draw with mean {mean} and standard deviation {std_dev}: both must be finite, and the second not negative");
+        ensure!(
+            valid,
+            InvalidArgument,
+            "cannot draw with mean {mean} and standard deviation {std_dev}: both must be finite, and the second not negative"
+        );
         self.fill_with(Normal { seed, mean, deviation: std_dev })
     }
 
@@ -106,13 +146,19 @@ pub trait DataMut<T>: Data<T> + Sink {
     /// assert_eq!(keys.to_vec()?, [9, 7, 5, 3, 1]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn sort(&mut self) -> Result<()> where T: Number {
+    fn sort(&mut self) -> Result<()>
+    where
+        T: Number,
+    {
         // SAFETY: `self` is borrowed exclusively.
         unsafe { sort::sort(&column(self), T::KIND, false) }
     }
 
     /// Sorts downwards, so any NaN comes first.
-    fn sort_descending(&mut self) -> Result<()> where T: Number {
+    fn sort_descending(&mut self) -> Result<()>
+    where
+        T: Number,
+    {
         // SAFETY: `self` is borrowed exclusively.
         unsafe { sort::sort(&column(self), T::KIND, true) }
     }

@@ -36,7 +36,9 @@ where
 ///
 /// # Safety
 /// Each of those is a [`Sink`].
-#[diagnostic::on_unimplemented(message = "the op's output does not fit the first arrays of this zip, or they are not `&mut`")]
+#[diagnostic::on_unimplemented(
+    message = "the op's output does not fit the first arrays of this zip, or they are not `&mut`"
+)]
 pub unsafe trait Leading<C>: Source {}
 
 impl<Arrays> Zip<Arrays>

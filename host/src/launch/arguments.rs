@@ -8,7 +8,9 @@ use crate::data::{Sink, Source, column};
 use crate::error::{Result, error};
 use crate::operands::Column;
 use bytemuck::Pod;
-use warpcraft_std::args::{Atomics, ByValue, Extent, Out, RawOut, RawShared, RawView, Scatter, Slice, Value, View};
+use warpcraft_std::args::{
+    Atomics, ByValue, Extent, Out, RawOut, RawShared, RawView, Scatter, Slice, Value, View,
+};
 use warpcraft_std::shared::{Shared, SharedArray};
 
 /// An argument for a parameter of this `Form`.
@@ -34,9 +36,12 @@ impl Launcher<'_> {
     /// Contiguous data of any rank also passes for rank 1.
     fn view<const N: usize>(&self, data: &impl Source<Item: Pod>) -> Result<RawView<N>> {
         let column = self.column_of(data)?;
-        let Column { address, layout, .. } = if N == 1 && column.layout.rank() != 1 { column.flattened("pass it as rank 1")? } else { column };
+        let Column { address, layout, .. } =
+            if N == 1 && column.layout.rank() != 1 { column.flattened("pass it as rank 1")? } else { column };
         let axes = layout.shape().try_into().ok().zip(layout.strides().try_into().ok());
-        let (shape, strides) = axes.ok_or_else(|| error!(Shape, "the parameter has rank {N}, but the data has shape {:?}", layout.shape()))?;
+        let (shape, strides) = axes.ok_or_else(|| {
+            error!(Shape, "the parameter has rank {N}, but the data has shape {:?}", layout.shape())
+        })?;
         Ok(RawView { address, shape, strides })
     }
 

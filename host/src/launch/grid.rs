@@ -78,23 +78,58 @@ impl Grid {
     }
 
     /// Checks it against the device. `items` is the elements that a thread may take, if the kernel allows several.
-    pub(crate) fn geometry(self, kernel: &str, items: Option<usize>, shared_bytes: usize, limits: &Limits) -> Result<Geometry> {
+    pub(crate) fn geometry(
+        self,
+        kernel: &str,
+        items: Option<usize>,
+        shared_bytes: usize,
+        limits: &Limits,
+    ) -> Result<Geometry> {
         let Self { blocks, threads, .. } = match self.covers.zip(items) {
-            Some((len, items)) => Self::new(len.div_ceil(items * BLOCKS[0][0]).min(MOST_BLOCKS_ALONG[0]), BLOCKS[0][0]),
+            Some((len, items)) => {
+                Self::new(len.div_ceil(items * BLOCKS[0][0]).min(MOST_BLOCKS_ALONG[0]), BLOCKS[0][0])
+            }
             None => self,
         };
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
             let (count, most) = (threads[axis], MOST_THREADS_ALONG[axis]);
-            ensure!((1..=most).contains(&count), Grid, "cannot launch `{kernel}` with {count} threads along {name}: a block has 1 to {most}");
+            ensure!(
+                (1..=most).contains(&count),
+                Grid,
+                "cannot launch `{kernel}` with {count} threads along {name}: a block has 1 to {most}"
+            );
             let (count, most) = (blocks[axis], MOST_BLOCKS_ALONG[axis]);
-            ensure!(count <= most || blocks.contains(&0), Grid, "cannot launch `{kernel}` with {count} blocks along {name}: a grid has at most {most}");
+            ensure!(
+                count <= most || blocks.contains(&0),
+                Grid,
+                "cannot launch `{kernel}` with {count} blocks along {name}: a grid has at most {most}"
+            );
         }
         let (size, most_shared) = (threads.iter().product::<usize>(), limits.shared_bytes);
-        ensure!(size <= MOST_THREADS, Grid, "cannot launch `{kernel}` with {size} threads a block: a block has at most {MOST_THREADS}");
+        ensure!(
+            size <= MOST_THREADS,
+            Grid,
+            "cannot launch `{kernel}` with {size} threads a block: a block has at most {MOST_THREADS}"
+        );
         // Beyond this a thread's number in the launch would wrap, and two threads would own one element.
-        let total = blocks.iter().try_fold(size, |total, &count| total.checked_mul(count)).filter(|&total| total < 1 << 60);
-        ensure!(total.is_some() || blocks.contains(&0), Grid, "cannot launch `{kernel}` with {blocks:?} blocks: a launch has fewer than 2^60 threads");
-        ensure!(shared_bytes <= most_shared, Grid, "cannot launch `{kernel}` with {shared_bytes} bytes of shared memory: a block has at most {most_shared}");
-        Ok(Geometry { blocks: blocks.map(|count| count as u32), threads: threads.map(|count| count as u32), shared_bytes: shared_bytes as u32 })
+        let total = blocks
+            .iter()
+            .try_fold(size, |total, &count| total.checked_mul(count))
+            .filter(|&total| total < 1 << 60);
+        ensure!(
+            total.is_some() || blocks.contains(&0),
+            Grid,
+            "cannot launch `{kernel}` with {blocks:?} blocks: a launch has fewer than 2^60 threads"
+        );
+        ensure!(
+            shared_bytes <= most_shared,
+            Grid,
+            "cannot launch `{kernel}` with {shared_bytes} bytes of shared memory: a block has at most {most_shared}"
+        );
+        Ok(Geometry {
+            blocks: blocks.map(|count| count as u32),
+            threads: threads.map(|count| count as u32),
+            shared_bytes: shared_bytes as u32,
+        })
     }
 }

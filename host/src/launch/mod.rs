@@ -31,7 +31,9 @@ impl<'a> Launcher<'a> {
 
     /// Checks the argument for the parameter `name`, and gives the form in which it crosses.
     pub fn lower<Form, A: Argument<Form>>(&mut self, name: &str, argument: A) -> Result<A::Raw> {
-        argument.lower(self).map_err(|cause| Error::new(cause.kind(), format_args!("argument `{name}` of `{}`: {cause}", self.kernel)))
+        argument.lower(self).map_err(|cause| {
+            Error::new(cause.kind(), format_args!("argument `{name}` of `{}`: {cause}", self.kernel))
+        })
     }
 
     /// Queues the kernel.

@@ -20,12 +20,19 @@ pub struct Buffer {
 impl Buffer {
     /// Room for `len` elements of `size` bytes.
     pub(crate) fn new(device: &Device, len: usize, size: usize, memory: Memory) -> Result<Self> {
-        let bytes = len.checked_mul(size).ok_or_else(|| error!(OutOfMemory, "cannot allocate {len} elements of {size} bytes: the size overflows"))?;
+        let bytes = len.checked_mul(size).ok_or_else(|| {
+            error!(OutOfMemory, "cannot allocate {len} elements of {size} bytes: the size overflows")
+        })?;
         Ok(Self { address: device.allocate(bytes, memory)?, device: device.clone(), bytes, memory })
     }
 
     pub(crate) fn of<T>(device: &Device, len: usize, memory: Memory) -> Result<Self> {
-        const { assert!(size_of::<T>() > 0 && align_of::<T>() <= ALIGN, "an element must have a size, and be aligned to at most 256 bytes") };
+        const {
+            assert!(
+                size_of::<T>() > 0 && align_of::<T>() <= ALIGN,
+                "an element must have a size, and be aligned to at most 256 bytes"
+            )
+        };
         Self::new(device, len, size_of::<T>(), memory)
     }
 
@@ -36,7 +43,10 @@ impl Buffer {
 
     /// Room for a contiguous copy of `column`, and its layout.
     pub(crate) fn like(column: &Column<'_>) -> Result<(Self, Layout)> {
-        Ok((Self::new(column.device, column.len(), column.size, Memory::Device)?, Layout::contiguous(column.layout.shape())?))
+        Ok((
+            Self::new(column.device, column.len(), column.size, Memory::Device)?,
+            Layout::contiguous(column.layout.shape())?,
+        ))
     }
 
     /// Its first elements, which must cover a contiguous `layout`.
@@ -54,7 +64,11 @@ impl Buffer {
     /// Queues a fill of its first `bytes` with zeros.
     pub(crate) fn zero(&self, bytes: usize) -> Result<()> {
         // SAFETY: the range is within the allocation, which is being filled by its owner.
-        if bytes == 0 { Ok(()) } else { unsafe { self.device.backend().zero(self.address, bytes.min(self.bytes)) } }
+        if bytes == 0 {
+            Ok(())
+        } else {
+            unsafe { self.device.backend().zero(self.address, bytes.min(self.bytes)) }
+        }
     }
 
     /// Hands it to a device that shares its memory.

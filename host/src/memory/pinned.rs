@@ -47,7 +47,12 @@ impl<T: Pod> Deref for PinnedVec<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the elements are written, and every copy has finished with them by the time it returns.
-        unsafe { slice::from_raw_parts(with_exposed_provenance_mut(self.buffer.address), self.buffer.bytes / size_of::<T>()) }
+        unsafe {
+            slice::from_raw_parts(
+                with_exposed_provenance_mut(self.buffer.address),
+                self.buffer.bytes / size_of::<T>(),
+            )
+        }
     }
 }
 

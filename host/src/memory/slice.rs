@@ -32,13 +32,19 @@ impl<'a, T: Pod, Access> DeviceSlice<'a, T, Access> {
     pub(crate) unsafe fn of(column: Column<'a>, range: impl RangeBounds<usize>) -> Result<Self> {
         let column = column.flattened("take a flat range")?;
         let range = resolve_range(range, column.len())?;
-        Ok(Self { column: column.part((Layout::flat(range.len()), range.start as isize)), marker: PhantomData })
+        Ok(Self {
+            column: column.part((Layout::flat(range.len()), range.start as isize)),
+            marker: PhantomData,
+        })
     }
 
     unsafe fn foreign(device: &'a Device, address: usize, len: usize) -> Self {
         const { assert!(size_of::<T>() > 0, "an element must have a size") };
         let address = if len == 0 { ALIGN } else { address };
-        Self { column: Column { device, address, size: size_of::<T>(), layout: Layout::flat(len) }, marker: PhantomData }
+        Self {
+            column: Column { device, address, size: size_of::<T>(), layout: Layout::flat(len) },
+            marker: PhantomData,
+        }
     }
 }
 

@@ -80,6 +80,10 @@ impl<T: Pod> UnifiedVec<T> {
     }
 
     fn queue_prefetch(&self, to_device: bool) -> Result<()> {
-        if self.len == 0 { Ok(()) } else { self.buffer.device.backend().prefetch(self.buffer.address, self.len * size_of::<T>(), to_device) }
+        if self.len == 0 {
+            Ok(())
+        } else {
+            self.buffer.device.backend().prefetch(self.buffer.address, self.len * size_of::<T>(), to_device)
+        }
     }
 }

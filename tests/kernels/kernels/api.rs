@@ -6,7 +6,11 @@ use warpcraft::kernel::*;
 #[kernel]
 pub fn coordinates(seen: Atomics<u32, 3>, sizes: Atomics<u32>) {
     let ([plane, row, column], [depth, height, width]) = (thread::index_3d(), seen.shape());
-    assert!(thread::index_2d()[0] == row && thread::index_1d() == column && warp::lane_id() == thread::index_in_block() % 32);
+    assert!(
+        thread::index_2d()[0] == row
+            && thread::index_1d() == column
+            && warp::lane_id() == thread::index_in_block() % 32
+    );
     assert!(plane == (thread::block_idx_z() * thread::block_dim_z() + thread::thread_idx_z()) as usize);
     assert!(row == (thread::block_idx_y() * thread::block_dim_y() + thread::thread_idx_y()) as usize);
     if plane < depth && row < height && column < width {
@@ -111,7 +115,18 @@ pub fn bitwise(narrow: Atomics<u32>, wide: Atomics<u64>) {
 #[kernel]
 pub fn approximations(x: &[f32], out: Out<[f32; 9]>) {
     out.for_each(|i, out| {
-        *out = [fast::sin, fast::cos, fast::exp2, fast::exp, fast::log2, fast::ln, fast::tanh, fast::rsqrt, fast::recip].map(|f| f(x[i]));
+        *out = [
+            fast::sin,
+            fast::cos,
+            fast::exp2,
+            fast::exp,
+            fast::log2,
+            fast::ln,
+            fast::tanh,
+            fast::rsqrt,
+            fast::recip,
+        ]
+        .map(|f| f(x[i]));
     });
 }
 

@@ -54,7 +54,12 @@ pub unsafe fn scatter(places: &[u32], out: Scatter<u64>) {
 
 /// Passes each thread's number to its mirror image through three arrays.
 #[kernel]
-pub fn mirror(small: SharedArray<u8, 3>, dynamic: Shared<u64>, large: SharedArray<u32, 13_000>, out: Out<u64>) {
+pub fn mirror(
+    small: SharedArray<u8, 3>,
+    dynamic: Shared<u64>,
+    large: SharedArray<u32, 13_000>,
+    out: Out<u64>,
+) {
     let (t, threads) = (thread::thread_idx_x() as usize, thread::block_dim_x() as usize);
     assert!(thread::count_in_block() as usize == threads && threads <= dynamic.len());
     // SAFETY: each thread writes its own elements before the barrier, and all reach it.
@@ -65,7 +70,8 @@ pub fn mirror(small: SharedArray<u8, 3>, dynamic: Shared<u64>, large: SharedArra
         dynamic.write(dynamic.len() - 1 - t, t as u64);
         large.write(large.len() - 1 - t, 1000 * t as u32);
         thread::sync_threads();
-        dynamic.read(dynamic.len() - threads + t) + u64::from(large.read(large.len() - threads + t)) * u64::from(small.read(2))
+        dynamic.read(dynamic.len() - threads + t)
+            + u64::from(large.read(large.len() - threads + t)) * u64::from(small.read(2))
     };
     out.for_each(|_, out| *out = seen);
 }
@@ -75,7 +81,9 @@ pub struct Offset(pub i32);
 
 #[kernel]
 pub fn compare(offset: Offset, a: &[[u8; 40]], b: &[[u8; 40]], order: Out<i32>) {
-    order.for_each(|i, order| *order = a[i][..i].cmp(&b[i][..i]) as i32 + offset.0 * i32::from(a[i][i..] == b[i][i..]));
+    order.for_each(|i, order| {
+        *order = a[i][..i].cmp(&b[i][..i]) as i32 + offset.0 * i32::from(a[i][i..] == b[i][i..])
+    });
 }
 
 #[kernel]

@@ -44,7 +44,11 @@ pub fn shared_race(planted: bool, out: Scatter<u32>, slots: SharedArray<u32, 64>
 pub fn warp_race(planted: bool, out: Scatter<u32>, slots: SharedArray<u32, 64>) {
     unsafe {
         slots.write(t(), 1);
-        if planted { _ = warp::shuffle(FULL_MASK, 0, 0) } else { warp::sync_warp(FULL_MASK) }
+        if planted {
+            _ = warp::shuffle(FULL_MASK, 0, 0)
+        } else {
+            warp::sync_warp(FULL_MASK)
+        }
         out.write(thread::index_1d(), slots.read(t() ^ 1)); // warp_race
     }
 }
@@ -57,14 +61,19 @@ pub fn global_race(planted: bool, out: Scatter<u32>) {
 /// The block that ends last reads what the other wrote.
 #[kernel]
 pub fn weak_fence(planted: bool, out: Scatter<u32>, ended: Atomics<u32>) {
-    let (block, fence) = (thread::block_idx_x() as usize, if planted { thread::block_fence } else { thread::device_fence });
+    let (block, fence) =
+        (thread::block_idx_x() as usize, if planted { thread::block_fence } else { thread::device_fence });
     unsafe {
         out.write(thread::index_1d(), 1);
         thread::sync_threads();
         if t() == 0 {
             fence();
             if ended.at(0).fetch_add(1) == 1 {
-                if planted { thread::block_fence() } else { thread::system_fence() }
+                if planted {
+                    thread::block_fence()
+                } else {
+                    thread::system_fence()
+                }
                 assert!(out.read((1 - block) * 64 + 9) == 1); // weak_fence
             }
         }

@@ -5,8 +5,12 @@ use warpcraft_ptx::Module;
 
 /// Adds advice to the compiler's least helpful failure.
 pub(crate) fn explain(message: String) -> Error {
-    let advice = match message.contains("unsupported library call") || message.contains("no libcall available") {
-        true => "\nThe GPU has no run-time library. The usual cause is a conversion between a 128-bit integer and a float; go through 64 bits.",
+    let advice = match message.contains("unsupported library call")
+        || message.contains("no libcall available")
+    {
+        true => {
+            "\nThe GPU has no run-time library. The usual cause is a conversion between a 128-bit integer and a float; go through 64 bits."
+        }
         false => "",
     };
     Error::Kernel(message + advice)
@@ -42,6 +46,9 @@ pub(crate) fn check_ir(ir: &str) -> Result<()> {
 pub(crate) fn check_symbols(module: &Module) -> Result<()> {
     match Vec::from_iter(module.undefined().filter(|&name| name != "vprintf")) {
         undefined if undefined.is_empty() => Ok(()),
-        undefined => Err(Error::Kernel(format!("these functions are called, but do not exist on the GPU: {}", undefined.join(", ")))),
+        undefined => Err(Error::Kernel(format!(
+            "these functions are called, but do not exist on the GPU: {}",
+            undefined.join(", ")
+        ))),
     }
 }

@@ -8,7 +8,9 @@ use std::{fs, io};
 pub enum Error {
     #[error("{0} is not set; KernelBuilder works only in a build script")]
     NotInBuildScript(&'static str),
-    #[error("the GPU build needs Rust's own sources, which are not at {0}; run `rustup component add rust-src` and build again")]
+    #[error(
+        "the GPU build needs Rust's own sources, which are not at {0}; run `rustup component add rust-src` and build again"
+    )]
     NoRustSource(PathBuf),
     #[error("{0}: {1}")]
     Io(PathBuf, io::Error),

@@ -56,12 +56,15 @@ impl KernelBuilder {
             return;
         }
         if let Err(error) = self.try_build() {
-            format!("{}: {error}", self.file.display()).lines().for_each(|line| println!("cargo::error={line}"));
+            format!("{}: {error}", self.file.display())
+                .lines()
+                .for_each(|line| println!("cargo::error={line}"));
         }
     }
 
     fn try_build(&self) -> Result<()> {
-        let folder = |name: &'static str| env::var_os(name).map(PathBuf::from).ok_or(Error::NotInBuildScript(name));
+        let folder =
+            |name: &'static str| env::var_os(name).map(PathBuf::from).ok_or(Error::NotInBuildScript(name));
         let (package, out) = (folder("CARGO_MANIFEST_DIR")?, folder("OUT_DIR")?);
         let results = out.join("warpcraft-ptx");
         // What an earlier run left may be of a file that is no longer built.
@@ -74,13 +77,20 @@ impl KernelBuilder {
         let results = results.join(shim.name());
         let save = |name: &str, text: &str| error::write(&results.join(name), text);
         match Toolchain::prepare(&cache_folder(&out)).and_then(|toolchain| shim.compile(&toolchain)) {
-            Ok(instances) => instances.iter().try_for_each(|(instance, ptx)| save(&format!("{instance}.ptx"), ptx)),
+            Ok(instances) => {
+                instances.iter().try_for_each(|(instance, ptx)| save(&format!("{instance}.ptx"), ptx))
+            }
             Err(Error::Kernel(message)) => {
                 let message = format!("cannot compile {} for the GPU\n{message}", self.file.display());
                 save("error.rs", &format!("const {{ panic!(\"{{}}\", {message:?}) }}"))
             }
-            Err(error @ Error::NoRustSource(_)) if env::var("WARPCRAFT_REQUIRE_PTX").as_deref() != Ok("1") => {
-                println!("cargo::warning={} will run only on the CPU and the simulator: {error}", self.file.display());
+            Err(error @ Error::NoRustSource(_))
+                if env::var("WARPCRAFT_REQUIRE_PTX").as_deref() != Ok("1") =>
+            {
+                println!(
+                    "cargo::warning={} will run only on the CPU and the simulator: {error}",
+                    self.file.display()
+                );
                 save("missing.txt", &error.to_string())
             }
             Err(error) => Err(error),
@@ -90,6 +100,7 @@ impl KernelBuilder {
 
 /// Profiles, checks and packages share one cache in the target folder, since `core` alone takes 12 s to build.
 fn cache_folder(out: &Path) -> PathBuf {
-    let holds_profiles = |folder: &&Path| ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|mark| folder.join(mark).is_file());
+    let holds_profiles =
+        |folder: &&Path| ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|mark| folder.join(mark).is_file());
     out.ancestors().take(5).find(holds_profiles).unwrap_or(out).join("warpcraft")
 }

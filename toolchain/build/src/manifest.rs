@@ -15,7 +15,9 @@ struct Manifest {
 impl Manifest {
     fn read(folder: &Path) -> Result<Self> {
         let path = folder.join("Cargo.toml");
-        let table = error::read(&path)?.parse().map_err(|error| Error::Setup(format!("{}: {error}", path.display())))?;
+        let table = error::read(&path)?
+            .parse()
+            .map_err(|error| Error::Setup(format!("{}: {error}", path.display())))?;
         Ok(Self { folder: folder.into(), table })
     }
 
@@ -25,7 +27,10 @@ impl Manifest {
 
     /// A dependency's entry as a table that means the same in any folder.
     fn portable(&self, entry: &Value) -> Table {
-        let mut entry = entry.as_table().cloned().unwrap_or_else(|| Table::from_iter([("version".into(), entry.clone())]));
+        let mut entry = entry
+            .as_table()
+            .cloned()
+            .unwrap_or_else(|| Table::from_iter([("version".into(), entry.clone())]));
         if let Some(Value::String(path)) = entry.get_mut("path") {
             *path = self.folder.join(&*path).display().to_string();
         }
@@ -51,13 +56,20 @@ fn strings(list: Option<&Value>) -> impl Iterator<Item = &str> {
 
 impl Package {
     pub(crate) fn read(folder: &Path, out: &Path) -> Result<Self> {
-        let is_workspace = |folder: &&Path| Manifest::read(folder).is_ok_and(|manifest| manifest.table.contains_key("workspace"));
+        let is_workspace = |folder: &&Path| {
+            Manifest::read(folder).is_ok_and(|manifest| manifest.table.contains_key("workspace"))
+        };
         let workspace = folder.ancestors().find(is_workspace).unwrap_or(folder);
         // A kernel library is built into its user's target folder, and under its user's lock file.
         let entry = format!("name = \"{}\"", env::var("CARGO_PKG_NAME").unwrap_or_default());
-        let locks_us = |folder: &&Path| error::read(&folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&entry));
+        let locks_us =
+            |folder: &&Path| error::read(&folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&entry));
         let top = out.ancestors().find(locks_us).unwrap_or(workspace);
-        Ok(Self { own: Manifest::read(folder)?, workspace: Manifest::read(workspace)?, top: Manifest::read(top)? })
+        Ok(Self {
+            own: Manifest::read(folder)?,
+            workspace: Manifest::read(workspace)?,
+            top: Manifest::read(top)?,
+        })
     }
 
     /// Where the lock file and cargo's configuration are.
@@ -80,9 +92,17 @@ impl Package {
     }
 
     pub(crate) fn patches(&self) -> Table {
-        let entries = |table: Option<&Value>| table.and_then(Value::as_table).cloned().unwrap_or_default().into_iter();
+        let entries =
+            |table: Option<&Value>| table.and_then(Value::as_table).cloned().unwrap_or_default().into_iter();
         let source = |(url, crates): (String, Value)| {
-            (url, Value::Table(entries(Some(&crates)).map(|(name, entry)| (name, self.top.portable(&entry).into())).collect()))
+            (
+                url,
+                Value::Table(
+                    entries(Some(&crates))
+                        .map(|(name, entry)| (name, self.top.portable(&entry).into()))
+                        .collect(),
+                ),
+            )
         };
         entries(self.top.get(&["patch"])).map(source).collect()
     }
@@ -91,17 +111,27 @@ impl Package {
     pub(crate) fn dependency(&self, name: &str) -> Result<Table> {
         let targets = self.own.get(&["target"]).and_then(Value::as_table).into_iter().flat_map(Table::values);
         let mut sections = [&self.own.table].into_iter().chain(targets.filter_map(Value::as_table));
-        let own = sections.find_map(|section| ["dependencies", "dev-dependencies"].iter().find_map(|kind| section.get(*kind)?.get(name)));
-        let missing = || Error::Setup(format!("`{name}` is not among the dependencies in {}", self.files()[0].display()));
+        let own = sections.find_map(|section| {
+            ["dependencies", "dev-dependencies"].iter().find_map(|kind| section.get(*kind)?.get(name))
+        });
+        let missing = || {
+            Error::Setup(format!("`{name}` is not among the dependencies in {}", self.files()[0].display()))
+        };
         let own = own.ok_or_else(missing)?;
         let mut entry = match own.get("workspace") {
-            Some(_) => self.workspace.portable(self.workspace.get(&["workspace", "dependencies", name]).ok_or_else(missing)?),
+            Some(_) => self
+                .workspace
+                .portable(self.workspace.get(&["workspace", "dependencies", name]).ok_or_else(missing)?),
             None => self.own.portable(own),
         };
         let enabled = features();
         let implied = enabled.iter().flat_map(|feature| strings(self.own.get(&["features", feature])));
-        let forwarded = implied.filter_map(|item| item.split_once('/')).filter(|(of, _)| of.trim_end_matches('?') == name);
-        let all = strings(entry.get("features")).chain(strings(own.get("features"))).chain(forwarded.map(|(_, feature)| feature));
+        let forwarded = implied
+            .filter_map(|item| item.split_once('/'))
+            .filter(|(of, _)| of.trim_end_matches('?') == name);
+        let all = strings(entry.get("features"))
+            .chain(strings(own.get("features")))
+            .chain(forwarded.map(|(_, feature)| feature));
         entry.insert("features".into(), Vec::from_iter(all.map(String::from)).into());
         entry.insert("default-features".into(), false.into());
         entry.remove("optional");

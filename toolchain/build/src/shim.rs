@@ -47,12 +47,23 @@ fn mount(file: &Path) -> String {
 }
 
 impl Shim {
-    pub(crate) fn write(package_folder: &Path, out: &Path, cache: &Path, file: &Path, dependencies: &[String]) -> Result<Self> {
+    pub(crate) fn write(
+        package_folder: &Path,
+        out: &Path,
+        cache: &Path,
+        file: &Path,
+        dependencies: &[String],
+    ) -> Result<Self> {
         let (package, file) = (Package::read(package_folder, out)?, package_folder.join(file));
-        package.files().iter().chain([&file]).for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
+        package
+            .files()
+            .iter()
+            .chain([&file])
+            .for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
         fs::metadata(&file).map_err(at(&file))?;
         let entries = dependencies.iter().map(|name| Ok((name.clone(), package.dependency(name)?.into())));
-        let (entries, patches, edition) = (entries.collect::<Result<Table>>()?, package.patches(), package.edition());
+        let (entries, patches, edition) =
+            (entries.collect::<Result<Table>>()?, package.patches(), package.edition());
 
         // It lives in the shared cache, so a build under another profile finds it already compiled.
         let name = format!("{PREFIX}{}", digest((&file, entries.to_string(), manifest::features())));
@@ -69,7 +80,8 @@ impl Shim {
             [workspace]
         };
         error::write(&folder.join("Cargo.toml"), &manifest.to_string())?;
-        let source = format!("#![no_std]\n#![feature(abi_ptx)]\n{}\npub use __root::*;\n{SUPPORT}", mount(&file));
+        let source =
+            format!("#![no_std]\n#![feature(abi_ptx)]\n{}\npub use __root::*;\n{SUPPORT}", mount(&file));
         error::write(&folder.join("lib.rs"), &source)?;
         let lock = package.top_folder().join("Cargo.lock");
         if let Ok(text) = error::read(&lock) {
@@ -89,7 +101,8 @@ impl Shim {
             cargo.arg("--manifest-path").arg(self.folder.join("Cargo.toml"));
             cargo.current_dir(self.package.top_folder()).env("WARPCRAFT_PACKAGE_DIR", &self.package_folder);
         };
-        let features = Vec::from_iter(manifest::features().iter().map(|feature| format!("--cfg=feature={feature:?}")));
+        let features =
+            Vec::from_iter(manifest::features().iter().map(|feature| format!("--cfg=feature={feature:?}")));
         let module = toolchain.compile(&self.name, select, &features);
         self.watch_sources(toolchain);
         let module = module?;
@@ -98,19 +111,32 @@ impl Shim {
             instances.entry(entry.rsplit("__").next().unwrap_or(entry)).or_default().push(entry);
         }
         let cut = |(instance, entries): (&str, Vec<&str>)| Ok((instance.to_owned(), module.cut(entries)?));
-        instances.into_iter().map(cut).collect::<std::result::Result<_, warpcraft_ptx::Error>>().map_err(|error| Error::Setup(error.to_string()))
+        instances
+            .into_iter()
+            .map(cut)
+            .collect::<std::result::Result<_, warpcraft_ptx::Error>>()
+            .map_err(|error| Error::Setup(error.to_string()))
     }
 
     /// Asks cargo to run the build script again when a source of the shim or of its dependencies changes.
     fn watch_sources(&self, toolchain: &Toolchain) {
-        let lists = toolchain.dependency_folders().into_iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+        let lists = toolchain
+            .dependency_folders()
+            .into_iter()
+            .filter_map(|folder| fs::read_dir(folder).ok())
+            .flatten()
+            .flatten();
         let mut sources = BTreeSet::new();
         for list in lists {
             let name = list.file_name().to_string_lossy().into_owned();
             if name.ends_with(".d") && (name.starts_with(&self.name) || !name.starts_with(PREFIX)) {
                 // Each source also stands alone on a line, as a target with no prerequisites.
                 let text = error::read(&list.path()).unwrap_or_default();
-                sources.extend(text.lines().filter_map(|line| line.strip_suffix(':')).map(|path| PathBuf::from(path.replace("\\ ", " "))));
+                sources.extend(
+                    text.lines()
+                        .filter_map(|line| line.strip_suffix(':'))
+                        .map(|path| PathBuf::from(path.replace("\\ ", " "))),
+                );
             }
         }
         for source in sources.iter().filter(|path| path.is_absolute() && path.is_file()) {

@@ -25,7 +25,16 @@ const FLAGS: &[&str] = &[
     "-Zmerge-functions=disabled",
 ];
 /// The caller's profile must not reach the GPU build: debug info, for one, is invalid PTX.
-const PROFILE: &[&str] = &["inherits='release'", "opt-level=3", "lto='fat'", "codegen-units=1", "debug=false", "debug-assertions=false", "overflow-checks=false", "incremental=false"];
+const PROFILE: &[&str] = &[
+    "inherits='release'",
+    "opt-level=3",
+    "lto='fat'",
+    "codegen-units=1",
+    "debug=false",
+    "debug-assertions=false",
+    "overflow-checks=false",
+    "incremental=false",
+];
 
 /// A compiler with a `core` for the GPU.
 pub struct Toolchain {
@@ -65,16 +74,22 @@ impl Toolchain {
     /// Finds the sysroot for this compiler in `cache`, or builds it there.
     pub fn prepare(cache: &Path) -> Result<Self> {
         let version = rustc(&["--version".into()])?;
-        let core = Path::new(&rustc(&["--print=sysroot".into()])?).join("lib/rustlib/src/rust/library/core/src/lib.rs");
+        let core = Path::new(&rustc(&["--print=sysroot".into()])?)
+            .join("lib/rustlib/src/rust/library/core/src/lib.rs");
         if !core.is_file() {
             // Watching a file that is missing makes cargo ask again until it is there.
             println!("cargo::rerun-if-changed={}", core.display());
             return Err(Error::NoRustSource(core));
         }
         if !TESTED.iter().any(|tested| version.starts_with(&format!("rustc {tested}"))) {
-            println!("cargo::warning=the GPU build uses unstable compiler features, and is tested with Rust {TESTED:?}, not {version}");
+            println!(
+                "cargo::warning=the GPU build uses unstable compiler features, and is tested with Rust {TESTED:?}, not {version}"
+            );
         }
-        let toolchain = Self { cache: cache.into(), sysroot: cache.join(format!("sysroot-{}", digest((&version, FLAGS)))) };
+        let toolchain = Self {
+            cache: cache.into(),
+            sysroot: cache.join(format!("sysroot-{}", digest((&version, FLAGS)))),
+        };
         fs::create_dir_all(cache).map_err(at(cache))?;
         let lock = fs::File::create(cache.join("lock")).map_err(at(cache))?;
         lock.lock().map_err(at(cache))?;
@@ -91,8 +106,22 @@ impl Toolchain {
         let builtins = self.sysroot.join("compiler_builtins.rs");
         error::write(&builtins, "#![feature(compiler_builtins)] #![compiler_builtins] #![no_std]")?;
         for (name, source) in [("core", core), ("compiler_builtins", &builtins)] {
-            let fixed = ["-Copt-level=3", "-Cembed-bitcode=yes", "-Zforce-unstable-if-unmarked", "--cap-lints=allow", "--edition=2024", "--crate-type=rlib", "--target", TARGET, "--crate-name", name];
-            let paths = [joined("--out-dir=", &self.sysroot.join("lib/rustlib").join(TARGET).join("lib")), source.into()];
+            let fixed = [
+                "-Copt-level=3",
+                "-Cembed-bitcode=yes",
+                "-Zforce-unstable-if-unmarked",
+                "--cap-lints=allow",
+                "--edition=2024",
+                "--crate-type=rlib",
+                "--target",
+                TARGET,
+                "--crate-name",
+                name,
+            ];
+            let paths = [
+                joined("--out-dir=", &self.sysroot.join("lib/rustlib").join(TARGET).join("lib")),
+                source.into(),
+            ];
             rustc(&Vec::from_iter(self.flags().chain(fixed.map(OsString::from)).chain(paths)))?;
         }
         Ok(())
@@ -105,12 +134,22 @@ impl Toolchain {
     /// A cargo command for the GPU target, free of the caller's flags, profile and wrappers.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo = tool("CARGO", "cargo");
-        cargo.args([subcommand, "--offline", "--quiet", "--color=never", "--profile=gpu", "--target", TARGET]);
+        cargo.args([
+            subcommand,
+            "--offline",
+            "--quiet",
+            "--color=never",
+            "--profile=gpu",
+            "--target",
+            TARGET,
+        ]);
         cargo.args(PROFILE.iter().map(|setting| format!("--config=profile.gpu.{setting}")));
         cargo.env("CARGO_ENCODED_RUSTFLAGS", Vec::from_iter(self.flags()).join("\x1f".as_ref()));
         cargo.env("CARGO_TARGET_DIR", &self.cache).env("CARGO_BUILD_BUILD_DIR", &self.cache);
         cargo.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
-        for (name, _) in env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("CARGO_FEATURE_")) {
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("CARGO_FEATURE_"))
+        {
             cargo.env_remove(name);
         }
         cargo
@@ -122,16 +161,25 @@ impl Toolchain {
     }
 
     /// Compiles the library that `select` chooses, with its entry points, and checks the result.
-    pub fn compile(&self, name: &str, select: impl FnOnce(&mut Command), rustc_flags: &[String]) -> Result<Module> {
+    pub fn compile(
+        &self,
+        name: &str,
+        select: impl FnOnce(&mut Command),
+        rustc_flags: &[String],
+    ) -> Result<Module> {
         let [ptx, ir] = ["ptx", "ll"].map(|extension| self.cache.join(name).with_extension(extension));
         let mut cargo = self.cargo("rustc");
         select(&mut cargo);
         // A static library needs no linker. Flags after `--` reach this crate alone.
-        cargo.args(["--lib", "--crate-type=staticlib", "--", "--cfg=warpcraft_entries", "--cap-lints=allow"]).args(rustc_flags);
-        run(cargo.args([joined("--emit=asm=", &ptx), joined("--emit=llvm-ir=", &ir)]))?.map_err(checks::explain)?;
+        cargo
+            .args(["--lib", "--crate-type=staticlib", "--", "--cfg=warpcraft_entries", "--cap-lints=allow"])
+            .args(rustc_flags);
+        run(cargo.args([joined("--emit=asm=", &ptx), joined("--emit=llvm-ir=", &ir)]))?
+            .map_err(checks::explain)?;
         checks::check_ir(&error::read(&ir)?)?;
         let module = Module::parse(polish::polish(&error::read(&ptx)?));
-        let module = module.map_err(|error| Error::Setup(format!("rustc wrote PTX that cannot be read: {error}")))?;
+        let module =
+            module.map_err(|error| Error::Setup(format!("rustc wrote PTX that cannot be read: {error}")))?;
         checks::check_symbols(&module)?;
         Ok(module)
     }

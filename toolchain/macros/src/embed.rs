@@ -24,14 +24,21 @@ pub(crate) fn instance_name(readable: &str, item: &TokenStream) -> String {
     let package = package.and_then(|path| canonical(path.into())).unwrap_or_default();
     let file = site.local_file().and_then(canonical).unwrap_or_default();
     let mut hasher = DefaultHasher::new();
-    (file.strip_prefix(&package).unwrap_or(&file), site.line(), site.column(), readable, item.to_string()).hash(&mut hasher);
+    (file.strip_prefix(&package).unwrap_or(&file), site.line(), site.column(), readable, item.to_string())
+        .hash(&mut hasher);
     words(&format!("{readable} {:012x}", hasher.finish() >> 16))
 }
 
 /// Looks for `name` in the folder of each file that the builder compiled.
 fn find(name: &str) -> Option<String> {
     let folders = fs::read_dir(Path::new(&env::var_os("WARPCRAFT_PTX_DIR")?)).ok()?;
-    folders.flatten().map(|folder| folder.path().join(name)).find(|path| path.is_file())?.into_os_string().into_string().ok()
+    folders
+        .flatten()
+        .map(|folder| folder.path().join(name))
+        .find(|path| path.is_file())?
+        .into_os_string()
+        .into_string()
+        .ok()
 }
 
 /// The function `Compiled::code` for an instance.
@@ -48,7 +55,8 @@ pub(crate) fn code(instance: &str) -> TokenStream {
             ::warpcraft::__private::Ptx::Missing("")
         })
     } else {
-        let reason = find("missing.txt").and_then(|path| fs::read_to_string(path).ok()).unwrap_or(NOT_BUILT.into());
+        let reason =
+            find("missing.txt").and_then(|path| fs::read_to_string(path).ok()).unwrap_or(NOT_BUILT.into());
         quote!(::warpcraft::__private::Ptx::Missing(#reason))
     };
     quote! {

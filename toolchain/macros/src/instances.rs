@@ -50,8 +50,12 @@ impl Choices {
                 GenericParam::Type(syn::TypeParam { ident, .. }) => (ident, quote!(type #ident)),
                 GenericParam::Const(syn::ConstParam { ident, ty, .. }) => (ident, quote!(const #ident: #ty)),
             };
-            let Some(found) = unused.iter().position(|choice| choice.name == *name && !choice.values.is_empty()) else {
-                let advice = format!("PTX is built ahead of time, so the attribute must list what `{name}` may be: `{name} = [..]`");
+            let Some(found) =
+                unused.iter().position(|choice| choice.name == *name && !choice.values.is_empty())
+            else {
+                let advice = format!(
+                    "PTX is built ahead of time, so the attribute must list what `{name}` may be: `{name} = [..]`"
+                );
                 return Err(Error::new(name.span(), advice));
             };
             let values = &unused.remove(found).values;
@@ -61,10 +65,16 @@ impl Choices {
                 instance.aliases.extend(quote!(#[allow(dead_code)] #alias = #value;));
                 instance
             };
-            instances = instances.iter().flat_map(|instance| values.iter().map(|value| extend(instance, value))).collect();
+            instances = instances
+                .iter()
+                .flat_map(|instance| values.iter().map(|value| extend(instance, value)))
+                .collect();
         }
         match unused.first() {
-            Some(Choice { name, .. }) => Err(Error::new(name.span(), format!("`{name}` is not a generic parameter here, or is listed twice"))),
+            Some(Choice { name, .. }) => Err(Error::new(
+                name.span(),
+                format!("`{name}` is not a generic parameter here, or is listed twice"),
+            )),
             None => Ok(instances),
         }
     }
@@ -80,9 +90,12 @@ impl Instance {
     pub(crate) fn is_tuple(&self, ty: &Type) -> bool {
         match ty {
             Type::Tuple(_) => true,
-            Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => self.is_tuple(elem),
+            Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
+                self.is_tuple(elem)
+            }
             Type::Path(path) => self.values.iter().any(|(name, value)| {
-                path.path.is_ident(name) && matches!(value, GenericArgument::Type(ty) if Self::default().is_tuple(ty))
+                path.path.is_ident(name)
+                    && matches!(value, GenericArgument::Type(ty) if Self::default().is_tuple(ty))
             }),
             _ => false,
         }

@@ -7,7 +7,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Error, Expr, FnArg, GenericArgument, GenericParam, Ident, Item, ItemFn, Pat, PathArguments, ReturnType, Type};
+use syn::{
+    Error, Expr, FnArg, GenericArgument, GenericParam, Ident, Item, ItemFn, Pat, PathArguments, ReturnType,
+    Type,
+};
 
 /// The parameter types whose lifetime may be left out.
 const BORROWING: [&str; 6] = ["View", "Out", "Atomics", "Scatter", "Shared", "SharedArray"];
@@ -23,7 +26,9 @@ struct Parameter {
 
 impl Parameter {
     fn parse(position: usize, input: &FnArg) -> syn::Result<Self> {
-        let FnArg::Typed(input) = input else { return Err(Error::new(input.span(), "a kernel cannot take `self`")) };
+        let FnArg::Typed(input) = input else {
+            return Err(Error::new(input.span(), "a kernel cannot take `self`"));
+        };
         let name = match &*input.pat {
             Pat::Ident(pattern) => pattern.ident.clone(),
             _ => format_ident!("argument_{position}"),
@@ -34,11 +39,18 @@ impl Parameter {
         match &mut lowered {
             Type::Reference(reference) => match (reference.mutability, bare(&reference.elem)) {
                 (None, Type::Slice(syn::TypeSlice { elem, .. })) => {
-                    lowered = syn::parse_quote_spanned!(input.ty.span()=> ::warpcraft::__private::Slice<#elem>);
+                    lowered =
+                        syn::parse_quote_spanned!(input.ty.span()=> ::warpcraft::__private::Slice<#elem>);
                 }
-                (None, _) => return Err(Error::new_spanned(&input.ty, "a kernel can borrow only a slice; pass this by value")),
+                (None, _) => {
+                    return Err(Error::new_spanned(
+                        &input.ty,
+                        "a kernel can borrow only a slice; pass this by value",
+                    ));
+                }
                 (Some(_), _) => {
-                    let advice = "every thread would hold this `&mut`; use `Out<T>`, `Atomics<T>` or `Scatter<T>`";
+                    let advice =
+                        "every thread would hold this `&mut`; use `Out<T>`, `Atomics<T>` or `Scatter<T>`";
                     return Err(Error::new_spanned(&input.ty, advice));
                 }
             },
@@ -95,12 +107,16 @@ fn check_signature(function: &ItemFn) -> syn::Result<()> {
 }
 
 pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
-    let Item::Fn(mut function) = item else { return Err(Error::new(Span::call_site(), "#[kernel] goes on a function")) };
+    let Item::Fn(mut function) = item else {
+        return Err(Error::new(Span::call_site(), "#[kernel] goes on a function"));
+    };
     check_signature(&function)?;
     let source = function.to_token_stream();
     let inputs = function.sig.inputs.iter().enumerate();
-    let parameters = inputs.map(|(position, input)| Parameter::parse(position, input)).collect::<syn::Result<Vec<_>>>()?;
-    CountReads(parameters.iter().filter(|p| p.is_slice).map(|p| p.name.clone()).collect()).visit_block_mut(&mut function.block);
+    let parameters =
+        inputs.map(|(position, input)| Parameter::parse(position, input)).collect::<syn::Result<Vec<_>>>()?;
+    CountReads(parameters.iter().filter(|p| p.is_slice).map(|p| p.name.clone()).collect())
+        .visit_block_mut(&mut function.block);
     if !function.attrs.iter().any(|attribute| attribute.path().is_ident("inline")) {
         function.attrs.push(syn::parse_quote!(#[inline(always)]));
     }
@@ -113,15 +129,21 @@ pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
         other => other.to_token_stream(),
     });
     let marker = quote!(::core::marker::PhantomData<fn() -> (#(#types,)*)>);
-    let (params, fields) = (Vec::from_iter(parameters.iter().map(Parameter::as_param)), (0..parameters.len()).map(syn::Index::from));
+    let (params, fields) = (
+        Vec::from_iter(parameters.iter().map(Parameter::as_param)),
+        (0..parameters.len()).map(syn::Index::from),
+    );
     let readable = embed::words(&name.to_string());
-    let readable = if readable.starts_with(char::is_alphabetic) { readable } else { format!("kernel{readable}") };
-    let (about, launchers) = (format!("Launches the kernel [`{name}()`]."), launchers(&function, &parameters));
+    let readable =
+        if readable.starts_with(char::is_alphabetic) { readable } else { format!("kernel{readable}") };
+    let (about, launchers) =
+        (format!("Launches the kernel [`{name}()`]."), launchers(&function, &parameters));
 
     let mut instances = TokenStream::new();
     for instance in choices.instances(generics)? {
         let instance_name = embed::instance_name(&instance.describe(), &source);
-        let (aliases, code, entry) = (&instance.aliases, embed::code(&instance_name), format!("{readable}__{instance_name}"));
+        let (aliases, code, entry) =
+            (&instance.aliases, embed::code(&instance_name), format!("{readable}__{instance_name}"));
         instances.extend(quote! {
             const _: () = {
                 #aliases
@@ -171,10 +193,14 @@ pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
 fn launchers(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
     let (name, unsafety) = (&function.sig.ident, &function.sig.unsafety);
     let mut generics = function.sig.generics.clone();
-    generics.make_where_clause().predicates.push(syn::parse_quote!(Self: ::warpcraft::__private::Compiled<()>));
+    generics
+        .make_where_clause()
+        .predicates
+        .push(syn::parse_quote!(Self: ::warpcraft::__private::Compiled<()>));
     let (declared, used, bounds) = generics.split_for_impl();
     let turbofish = used.as_turbofish();
-    let [device, grid, launch] = ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
+    let [device, grid, launch] =
+        ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
     let inputs = parameters.iter().filter(|p| p.is_passed).map(|p| {
         let (name, param) = (&p.name, p.as_param());
         quote!(#name: impl ::warpcraft::__private::Argument<#param::Form, Raw = #param::Raw>)
@@ -184,7 +210,8 @@ fn launchers(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
         let argument = if p.is_passed { quote!(#name) } else { quote!(()) };
         quote!(#launch.lower::<#param::Form, _>(#label, #argument)?)
     };
-    let (lowered, arrays) = (parameters.iter().map(lower), parameters.iter().filter(|p| !p.is_passed).map(lower));
+    let (lowered, arrays) =
+        (parameters.iter().map(lower), parameters.iter().filter(|p| !p.is_passed).map(lower));
     let code = quote!(<Self as ::warpcraft::__private::Compiled<()>>::code());
     let label = name.to_string();
     quote! {

@@ -15,7 +15,8 @@ fn expand(
 ) -> TokenStream {
     let expanded = syn::parse(arguments).and_then(|choices| with(choices, syn::parse(item.clone())?));
     // Keeping the item spares the user a second error at every use of it.
-    expanded.map_or_else(|error| TokenStream::from_iter([error.into_compile_error().into(), item]), Into::into)
+    expanded
+        .map_or_else(|error| TokenStream::from_iter([error.into_compile_error().into(), item]), Into::into)
 }
 
 /// Marks an op's struct, and its impl of `Map`, `Reduce` or `Generate`.

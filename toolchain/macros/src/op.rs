@@ -6,19 +6,26 @@ use crate::types::{last_segment, with_static_lifetimes};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, GenericArgument, Generics, ImplItem, Item, ItemImpl, ItemStruct, PathArguments, Type, parse_quote};
+use syn::{
+    Attribute, Error, GenericArgument, Generics, ImplItem, Item, ItemImpl, ItemStruct, PathArguments, Type,
+    parse_quote,
+};
 
 pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
     match item {
         Item::Struct(item) => choices.instances(&Generics::default()).map(|_| for_struct(item)),
         Item::Impl(item) => for_impl(&choices, item),
-        _ => Err(Error::new(Span::call_site(), "#[op] goes on a struct, or on an impl of Map, Reduce or Generate")),
+        _ => Err(Error::new(
+            Span::call_site(),
+            "#[op] goes on a struct, or on an impl of Map, Reduce or Generate",
+        )),
     }
 }
 
 /// Whether there is an attribute such as `#[derive(.., Copy, ..)]`.
 fn has(attributes: &[Attribute], name: &str, word: &str) -> bool {
-    let lists = attributes.iter().filter(|a| a.path().is_ident(name)).filter_map(|a| a.meta.require_list().ok());
+    let lists =
+        attributes.iter().filter(|a| a.path().is_ident(name)).filter_map(|a| a.meta.require_list().ok());
     lists.flat_map(|list| list.tokens.clone()).any(|token| token.to_string() == word)
 }
 
@@ -44,8 +51,11 @@ fn for_struct(mut item: ItemStruct) -> TokenStream {
         let (ty, conditions) = (&field.ty, field.attrs.iter().filter(|a| a.path().is_ident("cfg")));
         let conditions = quote!(#(#conditions)*);
         let field_type = quote_spanned!(ty.span()=> <#ty as #value>);
-        layouts.extend(quote!(#conditions let layout = ::warpcraft::__private::mix(layout, #field_type::ELEMENTS);));
-        admissions.extend(quote!(#conditions let () = unsafe { #field_type::admit(&mut self.#member, device) }?;));
+        layouts.extend(
+            quote!(#conditions let layout = ::warpcraft::__private::mix(layout, #field_type::ELEMENTS);),
+        );
+        admissions
+            .extend(quote!(#conditions let () = unsafe { #field_type::admit(&mut self.#member, device) }?;));
     }
     let name = &item.ident;
     quote! {
@@ -74,7 +84,8 @@ fn columns(instance: &Instance, written: &Type, ty: TokenStream) -> TokenStream 
 
 fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
     let source = item.to_token_stream();
-    let not_an_op = || Error::new(Span::call_site(), "#[op] goes on an impl of Map<T>, Reduce<T> or Generate<N>");
+    let not_an_op =
+        || Error::new(Span::call_site(), "#[op] goes on an impl of Map<T>, Reduce<T> or Generate<N>");
     let path = item.trait_.as_ref().ok_or_else(not_an_op)?.1.clone();
     let segment = path.segments.last().ok_or_else(not_an_op)?;
     let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Err(not_an_op()) };

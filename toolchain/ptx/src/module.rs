@@ -72,7 +72,10 @@ impl Module {
             }
         }
         if let Some(item) = open {
-            return Err(Error(format!("the item that starts on line {} never ends", line_of(item.text.start))));
+            return Err(Error(format!(
+                "the item that starts on line {} never ends",
+                line_of(item.text.start)
+            )));
         }
         let mut by_name = FxHashMap::<String, Vec<usize>>::default();
         for (index, item) in items.iter().enumerate() {
@@ -96,7 +99,8 @@ impl Module {
     }
 
     fn entry(&self, name: &str) -> Result<usize, Error> {
-        let found = self.by_name.get(name).and_then(|all| all.last()).filter(|&&i| self.items[i].kind == Kind::Entry);
+        let found =
+            self.by_name.get(name).and_then(|all| all.last()).filter(|&&i| self.items[i].kind == Kind::Entry);
         found.copied().ok_or_else(|| {
             let some: Vec<&str> = self.entries().take(8).collect();
             Error(format!("there is no entry point `{name}`; there are {some:?}"))
@@ -116,11 +120,15 @@ impl Module {
         while let Some(index) = pending.pop() {
             let words = tokens(&self.text[self.items[index].text.clone()]).map(|(_, token)| token);
             let names = words.filter(|token| is_name(token) && !token.starts_with('%'));
-            pending.extend(names.filter_map(|name| self.by_name.get(name)).flatten().filter(|&&i| kept.insert(i)));
+            pending.extend(
+                names.filter_map(|name| self.by_name.get(name)).flatten().filter(|&&i| kept.insert(i)),
+            );
         }
         let mut kept = Vec::from_iter(kept);
         kept.sort_unstable();
-        Ok(kept.into_iter().fold(self.header.clone(), |ptx, i| ptx + &self.text[self.items[i].text.clone()] + "\n"))
+        Ok(kept
+            .into_iter()
+            .fold(self.header.clone(), |ptx, i| ptx + &self.text[self.items[i].text.clone()] + "\n"))
     }
 }
 
@@ -160,16 +168,39 @@ mod tests {
     #[test]
     fn mutated_text_is_read_or_refused() {
         let mut random = fastrand::Rng::with_seed(1);
-        let pieces = ["{", "}", "(", ")", ";", "\"", "/*", "//", "=", "[", "]", ",", "é", ".entry", "99999999999999999999", ""];
+        let pieces = [
+            "{",
+            "}",
+            "(",
+            ")",
+            ";",
+            "\"",
+            "/*",
+            "//",
+            "=",
+            "[",
+            "]",
+            ",",
+            "é",
+            ".entry",
+            "99999999999999999999",
+            "",
+        ];
         let mut refused = 0;
         for _ in 0..20_000 {
             let mut text = Vec::from_iter(SAMPLE.chars());
             for _ in 0..random.usize(1..4) {
                 let at = random.usize(..text.len());
-                text.splice(at..(at + random.usize(..6)).min(text.len()), random.choice(pieces).unwrap().chars());
+                text.splice(
+                    at..(at + random.usize(..6)).min(text.len()),
+                    random.choice(pieces).unwrap().chars(),
+                );
             }
-            let read = Module::parse(String::from_iter(text))
-                .and_then(|module| module.entries().try_for_each(|entry| module.parameters(entry).and(module.cut([entry])).map(drop)));
+            let read = Module::parse(String::from_iter(text)).and_then(|module| {
+                module
+                    .entries()
+                    .try_for_each(|entry| module.parameters(entry).and(module.cut([entry])).map(drop))
+            });
             refused += usize::from(read.is_err());
         }
         assert!((1..20_000).contains(&refused));

@@ -19,7 +19,9 @@ pub(crate) fn parameters(text: &str) -> Result<Vec<Parameter>, Error> {
         return Ok(Vec::new());
     }
     let list: Vec<&str> = words.take_while(|&token| token != ")").collect();
-    let read = |words: &[&str]| parameter(words).ok_or_else(|| Error(format!("cannot read the parameter `{}`", words.join(" "))));
+    let read = |words: &[&str]| {
+        parameter(words).ok_or_else(|| Error(format!("cannot read the parameter `{}`", words.join(" "))))
+    };
     list.split(|&token| token == ",").filter(|words| !words.is_empty()).map(read).collect()
 }
 

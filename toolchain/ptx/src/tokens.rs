@@ -6,7 +6,8 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     std::iter::from_fn(move || {
         loop {
             let rest = &text[at..];
-            let through = |from: usize, end: &str| rest[from..].find(end).map_or(rest.len(), |i| from + i + end.len());
+            let through =
+                |from: usize, end: &str| rest[from..].find(end).map_or(rest.len(), |i| from + i + end.len());
             let (length, skip) = match rest.as_bytes() {
                 [] => return None,
                 [b'/', b'/', ..] => (through(2, "\n"), true),

@@ -14,7 +14,13 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + 
 const ARCHIVE: &str = "host/src/backend/cuda/built_in.ptx.bin";
 const MOST_BYTES: usize = 1_000_000;
 /// Everything that decides what the PTX is.
-const SOURCES: [&str; 5] = ["gpu-kernels/src", "toolchain/std/src", "toolchain/build/src/toolchain.rs", "toolchain/build/src/polish.rs", "rust-toolchain.toml"];
+const SOURCES: [&str; 5] = [
+    "gpu-kernels/src",
+    "toolchain/std/src",
+    "toolchain/build/src/toolchain.rs",
+    "toolchain/build/src/polish.rs",
+    "rust-toolchain.toml",
+];
 const ARCHITECTURES: [&str; 4] = ["sm_75", "sm_80", "sm_90", "sm_120"];
 const USAGE: &str = "usage: scripts/ptx COMMAND
   build            compile the built-in kernels and rewrite the archive
@@ -26,7 +32,8 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if path.is_file() {
         return Ok(vec![path.into()]);
     }
-    let mut found = fs::read_dir(path)?.map(|entry| files(&entry?.path())).collect::<Result<Vec<_>>>()?.concat();
+    let mut found =
+        fs::read_dir(path)?.map(|entry| files(&entry?.path())).collect::<Result<Vec<_>>>()?.concat();
     found.sort();
     Ok(found)
 }
@@ -47,7 +54,8 @@ fn toolchain() -> Result<Toolchain> {
 
 fn build() -> Result {
     let fingerprint = fingerprint()?;
-    let module = toolchain()?.compile("built_in", |cargo| _ = cargo.arg("--package=warpcraft-kernels"), &[])?;
+    let module =
+        toolchain()?.compile("built_in", |cargo| _ = cargo.arg("--package=warpcraft-kernels"), &[])?;
     let mut families = BTreeMap::<&str, Vec<&str>>::new();
     for entry in module.entries() {
         families.entry(entry.split("__").next().unwrap_or(entry)).or_default().push(entry);
@@ -59,7 +67,10 @@ fn build() -> Result {
         Ok((name.into(), frame))
     };
     let frames = families.par_iter().map(compress).collect::<Result<Vec<_>>>()?;
-    fs::write(ARCHIVE, archive::write(&fingerprint, frames.iter().map(|(name, frame)| (name.as_str(), frame.as_slice()))))?;
+    fs::write(
+        ARCHIVE,
+        archive::write(&fingerprint, frames.iter().map(|(name, frame)| (name.as_str(), frame.as_slice()))),
+    )?;
     check()
 }
 
@@ -87,14 +98,20 @@ fn assemble(architectures: &[&str]) -> Result {
     jobs.into_par_iter().with_max_len(1).try_for_each(|(name, architecture)| -> Result {
         let file = |extension: &str| folder.join(format!("{name}.{extension}"));
         let mut ptxas = Command::new("ptxas");
-        ptxas.args(["-v", "-arch", architecture, "-o"]).args([file(&format!("{architecture}.cubin")), file("ptx")]);
+        ptxas
+            .args(["-v", "-arch", architecture, "-o"])
+            .args([file(&format!("{architecture}.cubin")), file("ptx")]);
         let output = ptxas.output().map_err(|error| format!("cannot run ptxas: {error}"))?;
         let report = String::from_utf8_lossy(&output.stderr);
         fs::write(file(&format!("{architecture}.log")), &*report)?;
         let lines = Vec::from_iter(report.lines());
-        let spills = lines.windows(2).find(|pair| pair[1].contains("spill") && !pair[1].ends_with(" 0 bytes spill stores, 0 bytes spill loads"));
+        let spills = lines.windows(2).find(|pair| {
+            pair[1].contains("spill") && !pair[1].ends_with(" 0 bytes spill stores, 0 bytes spill loads")
+        });
         match spills {
-            _ if !output.status.success() => Err(format!("{name} does not assemble for {architecture}:\n{report}").into()),
+            _ if !output.status.success() => {
+                Err(format!("{name} does not assemble for {architecture}:\n{report}").into())
+            }
             Some(pair) => Err(format!("{name} spills on {architecture}:\n{}", pair.join("\n")).into()),
             None => Ok(()),
         }
@@ -105,7 +122,8 @@ fn assemble(architectures: &[&str]) -> Result {
 
 fn lint() -> Result {
     let mut clippy = toolchain()?.cargo("clippy");
-    let status = clippy.args(["--package=warpcraft", "--no-default-features", "--", "-Dwarnings"]).status()?;
+    let status =
+        clippy.args(["--package=warpcraft", "--no-default-features", "--", "-Dwarnings"]).status()?;
     if status.success() { Ok(()) } else { Err("clippy found faults for the GPU target".into()) }
 }
 

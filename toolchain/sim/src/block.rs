@@ -97,7 +97,8 @@ impl Block {
 
     pub(crate) fn happens_before(&self, old: &Stamp, thread: usize) -> bool {
         let (order, other) = (&self.threads[thread].order, usize::from(old.thread));
-        let met = || other / 32 == thread / 32 && order.met.as_ref().is_some_and(|met| old.time < met[other % 32]);
+        let met =
+            || other / 32 == thread / 32 && order.met.as_ref().is_some_and(|met| old.time < met[other % 32]);
         old.block == self.id && (old.time < self.barrier_time || other == thread || met())
             || [&self.known, &order.known].iter().any(|known| known.covers(old.block, old.thread, old.time))
     }
@@ -130,7 +131,14 @@ impl Block {
     }
 
     /// Parks a lane in a warp-wide instruction, and carries it out once every lane of the mask is there.
-    pub(crate) fn offer(&mut self, thread: usize, site: &'static Location<'static>, mask: u32, offer: Offer, now: Time) {
+    pub(crate) fn offer(
+        &mut self,
+        thread: usize,
+        site: &'static Location<'static>,
+        mask: u32,
+        offer: Offer,
+        now: Time,
+    ) {
         let first = thread / 32 * 32;
         self.threads[thread].state = State::InWarp(site, mask, offer);
         self.in_warp[thread / 32] |= 1 << (thread % 32);
@@ -141,7 +149,9 @@ impl Block {
         let mut offers = [Offer::Sync; 32];
         for lane in lanes(mask) {
             match warp[lane].state {
-                State::InWarp(_, theirs, other) if theirs == mask && other.pairs_with(&offer) => offers[lane] = other,
+                State::InWarp(_, theirs, other) if theirs == mask && other.pairs_with(&offer) => {
+                    offers[lane] = other
+                }
                 _ => return,
             }
         }
@@ -180,10 +190,15 @@ impl Block {
         let state = |thread: usize| self.threads[thread].state;
         let all = || 0..self.threads.len();
         let in_warp = all().find(|&thread| matches!(state(thread), State::InWarp(..)));
-        let waiter = in_warp.or_else(|| all().find(|&thread| !matches!(state(thread), State::Exited))).unwrap_or(0);
+        let waiter =
+            in_warp.or_else(|| all().find(|&thread| !matches!(state(thread), State::Exited))).unwrap_or(0);
         let absent = all().find(|&other| match (state(waiter), state(other)) {
-            (State::InWarp(_, mask, _), _) if other / 32 != waiter / 32 || mask >> (other % 32) & 1 == 0 => false,
-            (State::InWarp(_, mask, offer), State::InWarp(_, theirs, other)) => mask != theirs || !offer.pairs_with(&other),
+            (State::InWarp(_, mask, _), _) if other / 32 != waiter / 32 || mask >> (other % 32) & 1 == 0 => {
+                false
+            }
+            (State::InWarp(_, mask, offer), State::InWarp(_, theirs, other)) => {
+                mask != theirs || !offer.pairs_with(&other)
+            }
             (State::AtBarrier(site), State::AtBarrier(theirs)) => site != theirs,
             _ => true,
         });

@@ -58,7 +58,8 @@ impl Requests {
 
 /// The distinct aligned units of `size` bytes that the lanes touch.
 fn units(lanes: &[Range<usize>], size: usize) -> Vec<usize> {
-    let mut units: Vec<usize> = lanes.iter().flat_map(|lane| lane.start / size..lane.end.div_ceil(size)).collect();
+    let mut units: Vec<usize> =
+        lanes.iter().flat_map(|lane| lane.start / size..lane.end.div_ceil(size)).collect();
     units.sort_unstable();
     units.dedup();
     units

@@ -83,7 +83,9 @@ fn meet(mask: u32, offer: Offer) {
         } else if let Offer::Shuffle { source, .. } = offer
             && mask >> source & 1 == 0
         {
-            run.blame(format!("shuffles from lane {source}, which is not among lanes {mask:#010x}, at {site}"));
+            run.blame(format!(
+                "shuffles from lane {source}, which is not among lanes {mask:#010x}, at {site}"
+            ));
         } else {
             let now = if matches!(offer, Offer::Sync) { run.tick() } else { run.clock };
             run.blocks[slot].offer(thread, site, mask, offer, now);
@@ -134,7 +136,8 @@ pub fn fence(device: bool) {
         known.learn_block(block.id, block.barrier_time);
         known.learn_thread(block.id, thread as u16, now);
         if let Some(met) = &order.met {
-            lanes(u32::MAX).for_each(|lane| known.learn_thread(block.id, (thread / 32 * 32 + lane) as u16, met[lane]));
+            lanes(u32::MAX)
+                .for_each(|lane| known.learn_thread(block.id, (thread / 32 * 32 + lane) as u16, met[lane]));
         }
         order.released[scopes].fill(known);
     });
@@ -170,7 +173,8 @@ pub fn global(address: usize, size: usize, access: Access) {
 #[track_caller]
 pub fn shared(offset: u32, size: usize, access: Access) -> *mut u8 {
     let (site, offset) = (Location::caller(), offset as usize);
-    let (base, limit) = Run::with(|run| (run.blocks[run.current.0].shared(), RESERVED_SHARED + run.geometry.shared_bytes));
+    let (base, limit) =
+        Run::with(|run| (run.blocks[run.current.0].shared(), RESERVED_SHARED + run.geometry.shared_bytes));
     if offset + size > limit as usize {
         fail(format_args!("is out of bounds: it touches byte {} of {limit} in shared memory", offset + size));
     }
@@ -181,7 +185,14 @@ pub fn shared(offset: u32, size: usize, access: Access) -> *mut u8 {
 }
 
 /// Records an access, and says whether it was in order.
-fn check(run: &mut Run, shared: bool, address: usize, size: usize, access: Access, site: &'static Location<'static>) -> bool {
+fn check(
+    run: &mut Run,
+    shared: bool,
+    address: usize,
+    size: usize,
+    access: Access,
+    site: &'static Location<'static>,
+) -> bool {
     let (slot, thread) = run.current;
     // A destructor may run while the launch is being torn down.
     let Some(block) = run.blocks.get_mut(slot).filter(|_| size > 0) else { return true };

@@ -17,7 +17,12 @@ const PATIENCE: usize = 1000;
 type Fiber = Coroutine<(), (), ()>;
 
 /// Runs a whole launch with every check on, and adds its accesses to `counts`.
-pub fn simulate(geometry: Geometry, seed: u64, counts: Option<&mut AccessCounts>, kernel: &dyn Fn()) -> Result<(), Fault> {
+pub fn simulate(
+    geometry: Geometry,
+    seed: u64,
+    counts: Option<&mut AccessCounts>,
+    kernel: &dyn Fn(),
+) -> Result<(), Fault> {
     let run = RefCell::new(Run::new(geometry, Some(seed), counts.as_deref().copied()));
     schedule(&run, 0..geometry.block_count(), LIVE_BLOCKS, kernel)?;
     if let (Some(counts), Some(counted)) = (counts, run.into_inner().counts) {
@@ -123,7 +128,9 @@ impl Scheduler<'_> {
         } else if block.ready.is_empty() {
             let (waiter, waits, absent, instead) = block.why_stuck();
             let (waiter, absent) = (run.name(block.id, waiter), run.name_thread(absent));
-            return Err(Fault::Bug(format!("{waiter} {waits}, which not all threads reach: {absent} {instead}")));
+            return Err(Fault::Bug(format!(
+                "{waiter} {waits}, which not all threads reach: {absent} {instead}"
+            )));
         } else if let Some((id, thread, site)) = run.last_poll
             && run.idle_polls > PATIENCE * LIVE_BLOCKS * block.threads.len().max(32)
         {

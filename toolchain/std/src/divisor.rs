@@ -56,7 +56,9 @@ mod tests {
 
     #[test]
     fn agrees_with_division_around_every_power_of_two() {
-        let near = |bits: u32| (0..bits).flat_map(|p| [(1usize << p) - 1, 1 << p, (1 << p) + 1, (1 << p) / 3 * 5, (2 << p) - 1]);
+        let near = |bits: u32| {
+            (0..bits).flat_map(|p| [(1usize << p) - 1, 1 << p, (1 << p) + 1, (1 << p) / 3 * 5, (2 << p) - 1])
+        };
         for (n, d) in near(63).flat_map(|n| near(63).filter(|&d| d > 0).map(move |d| (n, d))) {
             assert_eq!(Divisor::new(d).div_rem(n), (n / d, n % d));
             if let (Ok(n), Ok(d)) = (i32::try_from(n), i32::try_from(d)) {

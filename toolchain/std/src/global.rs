@@ -69,7 +69,13 @@ impl<T: Copy> Global<T> {
     /// The same address as another type.
     #[inline(always)]
     pub fn cast<U>(self) -> Global<U> {
-        Global { address: self.address, start: self.start, end: self.end, writable: self.writable, element: PhantomData }
+        Global {
+            address: self.address,
+            start: self.start,
+            end: self.end,
+            writable: self.writable,
+            element: PhantomData,
+        }
     }
 
     /// The pointer `count` elements on.
@@ -93,7 +99,11 @@ impl<T: Copy> Global<T> {
             start <= address && address.saturating_add(size) <= end,
             format_args!("is out of bounds: it touches {size} bytes at offset {offset} of {}", end - start),
         );
-        if self.writable || cfg!(target_arch = "nvptx64") { Address::Global(address) } else { Address::Constant(address) }
+        if self.writable || cfg!(target_arch = "nvptx64") {
+            Address::Global(address)
+        } else {
+            Address::Constant(address)
+        }
     }
 
     /// Reads the element.

@@ -68,7 +68,10 @@ pub const fn layout_of<T>() -> u64 {
 /// host compares its own before the first launch, since a `cfg` can make them differ.
 pub const fn interface_of<K: Kernel>() -> u64 {
     assert!(align_of::<K>() <= 16, "kernel arguments may be aligned to at most 16 bytes");
-    assert!(size_of::<K>() <= 4096, "kernel arguments may take at most 4096 bytes; pass larger data as a slice or Table");
+    assert!(
+        size_of::<K>() <= 4096,
+        "kernel arguments may take at most 4096 bytes; pass larger data as a slice or Table"
+    );
     mix(layout_of::<K>(), K::ELEMENTS)
 }
 

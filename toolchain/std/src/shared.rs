@@ -43,7 +43,10 @@ impl<'a, T: Copy> Shared<'a, T> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn place(self, index: usize) -> Address {
         let len = self.len();
-        memory::require(index < len, format_args!("is out of bounds: it uses index {index} of {len} in shared memory"));
+        memory::require(
+            index < len,
+            format_args!("is out of bounds: it uses index {index} of {len} in shared memory"),
+        );
         Address::Shared(self.offset + index as u32 * size_of::<T>() as u32)
     }
 
@@ -72,7 +75,9 @@ impl<'a, T: Copy> Shared<'a, T> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn write(self, index: usize, value: T) {
         // SAFETY: the caller's contract.
-        unsafe { memory::store_bytes(self.place(index), (&raw const value).cast(), size_of::<T>(), piece::<T>()) }
+        unsafe {
+            memory::store_bytes(self.place(index), (&raw const value).cast(), size_of::<T>(), piece::<T>())
+        }
     }
 
     /// An element as an atomic.

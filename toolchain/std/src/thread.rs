@@ -24,7 +24,8 @@ coordinates! {
 
 #[inline(always)]
 fn along(axis: usize) -> usize {
-    sync::block_index()[axis] as usize * sync::block_size()[axis] as usize + sync::thread_index()[axis] as usize
+    sync::block_index()[axis] as usize * sync::block_size()[axis] as usize
+        + sync::thread_index()[axis] as usize
 }
 
 /// The thread's position along x in the whole grid.

@@ -16,7 +16,11 @@ pub(super) unsafe fn copy<U: Copy>(to: usize, from: usize, dims: &[Dim<2>]) -> R
     let nearest = (0..rest.len()).min_by_key(|&axis| rest[axis].distance(0..1));
     let outer = nearest.map_or(Dim::UNIT, |axis| rest.remove(axis));
     // A tile is as large when one of its axes is short, or when both sides run along the first.
-    let width = if inner.distance(0..1) < outer.distance(0..1) { SIDE * SIDE } else { SIDE * SIDE / outer.len.min(SIDE) };
+    let width = if inner.distance(0..1) < outer.distance(0..1) {
+        SIDE * SIDE
+    } else {
+        SIDE * SIDE / outer.len.min(SIDE)
+    };
     let height = SIDE * SIDE / width.min(inner.len);
     let grid = Dims::from_iter([inner.in_steps_of(width), outer.in_steps_of(height)].into_iter().chain(rest));
     let (tiles, area) = (Runs::new(&grid), width.min(inner.len) * height.min(outer.len));
@@ -24,8 +28,11 @@ pub(super) unsafe fn copy<U: Copy>(to: usize, from: usize, dims: &[Dim<2>]) -> R
         let (to, from) = (with_exposed_provenance_mut::<U>(to), with_exposed_provenance_mut::<U>(from));
         for tile in range {
             let (origin, x, y) = (tiles.offsets(tile), tile % grid[0].len, tile / grid[0].len % grid[1].len);
-            for row in (0..height.min(outer.len - y * height)).map(|row| stepped(origin, outer.strides, row)) {
-                for [source, target] in (0..width.min(inner.len - x * width)).map(|k| stepped(row, inner.strides, k)) {
+            for row in (0..height.min(outer.len - y * height)).map(|row| stepped(origin, outer.strides, row))
+            {
+                for [source, target] in
+                    (0..width.min(inner.len - x * width)).map(|k| stepped(row, inner.strides, k))
+                {
                     // SAFETY: the offsets are in bounds, and tiles are disjoint in the destination.
                     unsafe { to.offset(target).write(from.offset(source).read()) };
                 }

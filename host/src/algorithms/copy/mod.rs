@@ -55,7 +55,14 @@ where
     };
     let blocks = tiles[0] * tiles[1] * dims::volume(&matrices.batch);
     // SAFETY: the caller's contract.
-    unsafe { to.device.launch_blocks(TransposePacked::<SIZE>::code(), blocks, TransposePacked::<SIZE>::SHARED_BYTES, &kernel) }
+    unsafe {
+        to.device.launch_blocks(
+            TransposePacked::<SIZE>::code(),
+            blocks,
+            TransposePacked::<SIZE>::SHARED_BYTES,
+            &kernel,
+        )
+    }
 }
 
 unsafe fn tiled<U: Copy>(to: &Column<'_>, from: &Column<'_>, units: &Units) -> Result<()>
@@ -68,9 +75,17 @@ where
     }
     let limits = to.device.limits();
     plan::in_pieces(units.dims.clone(), [0, 0], 2 * limits.launch_len, &mut |[source, target], dims| {
-        let kernel = Tiling::new(dims, PermuteTiled::<U>::TILE).kernel([from.global::<U>(false).offset(source), to.global(true).offset(target)]);
+        let kernel = Tiling::new(dims, PermuteTiled::<U>::TILE)
+            .kernel([from.global::<U>(false).offset(source), to.global(true).offset(target)]);
         // SAFETY: the caller's contract, and a piece's offsets fit an `i32`.
-        unsafe { to.device.launch_blocks(PermuteTiled::<U>::code(), plan::blocks(kernel.tiles as usize, limits), PermuteTiled::<U>::SHARED_BYTES, &kernel) }
+        unsafe {
+            to.device.launch_blocks(
+                PermuteTiled::<U>::code(),
+                plan::blocks(kernel.tiles as usize, limits),
+                PermuteTiled::<U>::SHARED_BYTES,
+                &kernel,
+            )
+        }
     })
 }
 

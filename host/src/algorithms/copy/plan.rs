@@ -24,10 +24,24 @@ impl Units {
     pub(super) fn new(to: &Column<'_>, from: &Column<'_>) -> Self {
         // Each element is a run of bytes, which merges with the fastest axis where both sides are contiguous.
         let strides = |axis: usize| [from, to].map(|column| column.layout.strides()[axis] * to.size as isize);
-        let axes = to.layout.shape().iter().enumerate().filter(|&(_, &len)| len > 1).map(|(axis, &len)| Dim { len, strides: strides(axis) });
-        let mut dims = dims::in_memory_order([Dim { len: to.size, strides: [1, 1] }].into_iter().chain(axes), TARGET..TARGET + 1);
-        let Some((run @ Dim { strides: [1, 1], .. }, rest)) = dims.split_first_mut() else { return Self { size: 1, dims } };
-        let bits = rest.iter().flat_map(|dim| dim.strides).fold(16 | run.len | to.address | from.address, |bits, stride| bits | stride as usize);
+        let axes = to
+            .layout
+            .shape()
+            .iter()
+            .enumerate()
+            .filter(|&(_, &len)| len > 1)
+            .map(|(axis, &len)| Dim { len, strides: strides(axis) });
+        let mut dims = dims::in_memory_order(
+            [Dim { len: to.size, strides: [1, 1] }].into_iter().chain(axes),
+            TARGET..TARGET + 1,
+        );
+        let Some((run @ Dim { strides: [1, 1], .. }, rest)) = dims.split_first_mut() else {
+            return Self { size: 1, dims };
+        };
+        let bits = rest
+            .iter()
+            .flat_map(|dim| dim.strides)
+            .fold(16 | run.len | to.address | from.address, |bits, stride| bits | stride as usize);
         let size = 1 << bits.trailing_zeros();
         run.len /= size;
         rest.iter_mut().for_each(|dim| dim.strides = dim.strides.map(|stride| stride / size as isize));
@@ -48,12 +62,17 @@ impl Matrices {
         let rows = batch.pop_at(0).filter(|dim| dim.strides[TARGET] == 1)?;
         let columns = batch.pop_at(batch.iter().position(|dim| dim.strides[SOURCE] == 1)?)?;
         let (shape, pitch) = ([rows.len, columns.len], [rows.strides[SOURCE], columns.strides[TARGET]]);
-        let mut steps = batch.iter().flat_map(|dim| dim.strides).chain(pitch).chain(shape.map(|len| len as isize));
+        let mut steps =
+            batch.iter().flat_map(|dim| dim.strides).chain(pitch).chain(shape.map(|len| len as isize));
         let aligned = steps.all(|step| step % quad == 0) && (to.address | from.address).is_multiple_of(16);
         // A thin matrix would leave most of each tile empty.
         let fills_tiles = shape.iter().all(|&len| len * units.size >= 192 || len >= 64);
         batch.iter_mut().for_each(|dim| dim.strides = dim.strides.map(|stride| stride / quad));
-        (aligned && fills_tiles && knob("PACKED", 1) == 1).then(|| Self { shape, pitch: pitch.map(|stride| stride / quad), batch })
+        (aligned && fills_tiles && knob("PACKED", 1) == 1).then(|| Self {
+            shape,
+            pitch: pitch.map(|stride| stride / quad),
+            batch,
+        })
     }
 }
 
@@ -63,10 +82,19 @@ pub(super) fn blocks(tiles: usize, limits: &Limits) -> usize {
 }
 
 /// Calls `copy` with the offsets and axes of pieces whose elements lie less than `most` apart on either side.
-pub(super) fn in_pieces(mut dims: Dims<2>, at: [isize; 2], most: usize, copy: &mut impl FnMut([isize; 2], &[Dim<2>]) -> Result<()>) -> Result<()> {
-    let span = |dim: &Dim<2>| (dim.len - 1) * dim.strides[SOURCE].unsigned_abs().max(dim.strides[TARGET].unsigned_abs());
+pub(super) fn in_pieces(
+    mut dims: Dims<2>,
+    at: [isize; 2],
+    most: usize,
+    copy: &mut impl FnMut([isize; 2], &[Dim<2>]) -> Result<()>,
+) -> Result<()> {
+    let span = |dim: &Dim<2>| {
+        (dim.len - 1) * dim.strides[SOURCE].unsigned_abs().max(dim.strides[TARGET].unsigned_abs())
+    };
     let too_wide = dims.iter().map(span).sum::<usize>() >= most;
-    let Some(widest) = (0..dims.len()).max_by_key(|&axis| span(&dims[axis])).filter(|_| too_wide) else { return copy(at, &dims) };
+    let Some(widest) = (0..dims.len()).max_by_key(|&axis| span(&dims[axis])).filter(|_| too_wide) else {
+        return copy(at, &dims);
+    };
     let Dim { len, strides } = dims[widest];
     dims[widest].len = len / 2;
     in_pieces(dims.clone(), at, most, copy)?;
@@ -94,7 +122,9 @@ impl<'a> Tiling<'a> {
         });
         let mut tiling = Self { dims, orders, extents: [1; MAX_AXES] };
         let fits = |runs: [usize; 2]| tiling.extents_for(runs).iter().product::<usize>() <= room;
-        let longest = |runs: &dyn Fn(usize) -> [usize; 2]| (0..=room.ilog2()).rev().fold(0, |run, bit| run | usize::from(fits(runs(run | 1 << bit))) << bit);
+        let longest = |runs: &dyn Fn(usize) -> [usize; 2]| {
+            (0..=room.ilog2()).rev().fold(0, |run, bit| run | usize::from(fits(runs(run | 1 << bit))) << bit)
+        };
         let bias = knob("BIAS", 1);
         let both = longest(&|run| [run, run * bias]);
         let target = longest(&|run| [both, run]);
@@ -140,14 +170,18 @@ impl<'a> Tiling<'a> {
         let slots = [SOURCE, TARGET].map(|side| {
             let along = |ragged: usize, axis: usize| isize::from(grid.get(ragged) == Some(&axis));
             let axes = self.orders[side].iter().copied().filter(|&axis| extents[axis] > 1);
-            Slots::new(axes.map(|axis| (extents[axis], [dims[axis].strides[side], numbers[axis], along(0, axis), along(1, axis)])))
+            Slots::new(axes.map(|axis| {
+                (extents[axis], [dims[axis].strides[side], numbers[axis], along(0, axis), along(1, axis)])
+            }))
         });
         PermuteTiled {
             arrays,
             pad_shift: pad_shift(&slots[TARGET], volume, size_of::<U>()),
             slots,
             ragged: [0, 1].map(|ragged| SmallDivisor::new(steps.get(ragged).map_or(1, |dim| dim.len as u32))),
-            last_lens: [0, 1].map(|ragged| grid.get(ragged).map_or(1, |&axis| ((dims[axis].len - 1) % extents[axis] + 1) as u32)),
+            last_lens: [0, 1].map(|ragged| {
+                grid.get(ragged).map_or(1, |&axis| ((dims[axis].len - 1) % extents[axis] + 1) as u32)
+            }),
             tiles: dims::volume(&steps) as u32,
             origins: dims::walk(steps),
             volume: volume as u32,

@@ -11,7 +11,10 @@ const BATCH: usize = 8;
 
 /// # Safety
 /// Every column has `len` contiguous elements.
-pub(super) unsafe fn flat<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns>(mapping: &Mapping<S, I, O>, len: usize) -> Result<()> {
+pub(super) unsafe fn flat<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    mapping: &Mapping<S, I, O>,
+    len: usize,
+) -> Result<()> {
     for_ranges(len, TASK, |range| {
         // A copy that the stores cannot alias stays in registers.
         let Mapping { step, input, output, .. } = *mapping;
@@ -23,14 +26,19 @@ pub(super) unsafe fn flat<S: Step<I::Item, Output = O::Item>, I: Columns, O: Col
                 let items: [I::Item; BATCH] = std::array::from_fn(|k| I::read_host(&input, at(first + k)));
                 (0..BATCH).for_each(|k| O::write_host(&output, at(first + k), step.at(first + k, items[k])));
             }
-            (batched..range.end).for_each(|index| O::write_host(&output, at(index), step.at(index, I::read_host(&input, at(index)))));
+            (batched..range.end).for_each(|index| {
+                O::write_host(&output, at(index), step.at(index, I::read_host(&input, at(index))))
+            });
         }
     })
 }
 
 /// # Safety
 /// `dims` describes the columns.
-pub(super) unsafe fn strided<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns>(mapping: &Mapping<S, I, O>, dims: &[InOut]) -> Result<()> {
+pub(super) unsafe fn strided<S: Step<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    mapping: &Mapping<S, I, O>,
+    dims: &[InOut],
+) -> Result<()> {
     let runs = Runs::new(dims);
     for_ranges(dims::volume(dims), TASK, |range| {
         let (Mapping { step, input, output, .. }, strides) = (*mapping, runs.inner.strides);

@@ -35,13 +35,22 @@ where
         return Ok(());
     }
     let in_place = input.0[0].address == output.0[0].address;
-    let mapping = Mapping::<_, I, O> { step, input: input.pointers(in_place), output: output.pointers(true), types: PhantomData };
+    let mapping = Mapping::<_, I, O> {
+        step,
+        input: input.pointers(in_place),
+        output: output.pointers(true),
+        types: PhantomData,
+    };
     // SAFETY: the caller's contract, and the kernels and the CPU form stay within the shape.
     unsafe {
         if input.is_contiguous() && output.is_contiguous() {
             return flat(F::code(), mapping, Some(input), output);
         }
-        let axes = input.shape().iter().enumerate().map(|(axis, &len)| InOut::in_out(len, input.strides(axis), output.strides(axis)));
+        let axes = input
+            .shape()
+            .iter()
+            .enumerate()
+            .map(|(axis, &len)| InOut::in_out(len, input.strides(axis), output.strides(axis)));
         let dims = dims::in_memory_order(axes, MAX_COLUMNS..2 * MAX_COLUMNS);
         if device.is_cpu() {
             return cpu::strided(&mapping, &dims);
@@ -61,11 +70,17 @@ where
     O: Columns,
 {
     let shape = if N == 1 { &[output.len()] } else { output.shape() };
-    let shape = <[usize; N]>::try_from(shape).map_err(|_| error!(Shape, "the op takes indices of rank {N}, but the array has shape {shape:?}"))?;
+    let shape = <[usize; N]>::try_from(shape)
+        .map_err(|_| error!(Shape, "the op takes indices of rank {N}, but the array has shape {shape:?}"))?;
     // SAFETY: the op goes straight to the device.
     let step = AtIndex(unsafe { admit(output.device(), op) }?, Extent::new(shape));
     let fill = |output: &Operands<'_>| {
-        let mapping = Mapping::<_, (), O> { step, input: [Global::NULL; MAX_COLUMNS], output: output.pointers(true), types: PhantomData };
+        let mapping = Mapping::<_, (), O> {
+            step,
+            input: [Global::NULL; MAX_COLUMNS],
+            output: output.pointers(true),
+            types: PhantomData,
+        };
         // SAFETY: the output is the caller's or a scratch copy of it, and is contiguous.
         unsafe { flat(G::code(), mapping, None, output) }
     };
@@ -73,13 +88,24 @@ where
         return fill(output);
     }
     let scratch = output.0.iter().map(Buffer::like).collect::<Result<Vec<_>>>()?;
-    let staged = Operands(scratch.iter().zip(&output.0).map(|((buffer, layout), column)| buffer.column(column.size, *layout)).collect());
+    let staged = Operands(
+        scratch
+            .iter()
+            .zip(&output.0)
+            .map(|((buffer, layout), column)| buffer.column(column.size, *layout))
+            .collect(),
+    );
     fill(&staged)?;
     // SAFETY: the scratch has the output's shape and types, and lies apart from it.
     output.0.iter().zip(&staged.0).try_for_each(|(to, from)| unsafe { copy::copy(to, from) })
 }
 
-unsafe fn flat<S, I, O>(code: Code, mapping: Mapping<S, I, O>, input: Option<&Operands<'_>>, output: &Operands<'_>) -> Result<()>
+unsafe fn flat<S, I, O>(
+    code: Code,
+    mapping: Mapping<S, I, O>,
+    input: Option<&Operands<'_>>,
+    output: &Operands<'_>,
+) -> Result<()>
 where
     S: Step<I::Item, Output = O::Item>,
     I: Columns,
@@ -92,18 +118,24 @@ where
     }
     // Misaligned stores cost more than misaligned loads, so the packs start where the outputs' do.
     let head = (0..pack.min(len)).find(|&head| output.is_aligned(head, pack)).unwrap_or(0);
-    let (aligned_input, aligned_output) = (input.is_none_or(|input| input.is_aligned(head, pack)), output.is_aligned(head, pack));
+    let (aligned_input, aligned_output) =
+        (input.is_none_or(|input| input.is_aligned(head, pack)), output.is_aligned(head, pack));
     let kernel = MapFlat { mapping, len, head, aligned_input, aligned_output };
     // SAFETY: the caller's contract, and the alignment has been checked.
     unsafe { device.launch_blocks(code, len.div_ceil(MapFlat::<S, I, O>::TILE), 0, &kernel) }
 }
 
-fn strided<S, I: Columns, O: Columns>(mapping: Mapping<S, I, O>, mut dims: Dims<{ 2 * MAX_COLUMNS }>, sides: [&Operands<'_>; 2]) -> MapStrided<S, I, O> {
+fn strided<S, I: Columns, O: Columns>(
+    mapping: Mapping<S, I, O>,
+    mut dims: Dims<{ 2 * MAX_COLUMNS }>,
+    sides: [&Operands<'_>; 2],
+) -> MapStrided<S, I, O> {
     let (pack, row): (usize, Dim<_>) = (Mapping::<S, I, O>::LEN, dims[0]);
     dims[0] = row.in_steps_of(pack);
     let is_vector = |side: usize, c: usize| {
         let stride = |dim: &InOut| <[_; 2]>::from(split(dim.strides))[side][c];
-        let starts_aligned = sides[side].0.get(c).is_some_and(|column| column.address.is_multiple_of(pack * column.size));
+        let starts_aligned =
+            sides[side].0.get(c).is_some_and(|column| column.address.is_multiple_of(pack * column.size));
         starts_aligned && stride(&row) == 1 && dims.iter().all(|dim| stride(dim) % pack as isize == 0)
     };
     MapStrided {

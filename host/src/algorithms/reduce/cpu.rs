@@ -39,7 +39,11 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Rows<'_, R, I
     }
 
     /// Reduces some positions of each of up to `N` rows.
-    unsafe fn fold<const N: usize>(&self, rows: &[Offsets], positions: Range<usize>) -> Result<AssumeSync<[R::Acc; N]>> {
+    unsafe fn fold<const N: usize>(
+        &self,
+        rows: &[Offsets],
+        positions: Range<usize>,
+    ) -> Result<AssumeSync<[R::Acc; N]>> {
         let Reduction { op, input, .. } = self.reduction;
         if positions.len() * N > 4 * TASK {
             let (this, middle) = (AssumeSync(self), positions.start + positions.len() / 2);
@@ -63,9 +67,12 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Rows<'_, R, I
                         }
                     }
                 } else if contiguous {
-                    totals[0] = self.fold_run(totals[0], run, |k| stepped(stepped(first, rows[0], 1), [1; MAX_COLUMNS], k));
+                    totals[0] = self.fold_run(totals[0], run, |k| {
+                        stepped(stepped(first, rows[0], 1), [1; MAX_COLUMNS], k)
+                    });
                 } else {
-                    totals[0] = self.fold_run(totals[0], run, |k| stepped(stepped(first, rows[0], 1), strides, k));
+                    totals[0] =
+                        self.fold_run(totals[0], run, |k| stepped(stepped(first, rows[0], 1), strides, k));
                 }
             });
             AssumeSync(totals)
@@ -80,7 +87,8 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Rows<'_, R, I
             let offsets: [_; N] = std::array::from_fn(|r| split(kept.offsets(group * N + r.min(rows - 1))));
             // SAFETY: the rows are in bounds, and their outputs belong to this task.
             unsafe {
-                let AssumeSync(totals) = this.get().fold::<N>(&offsets.map(|(from, _)| from)[..rows], 0..len)?;
+                let AssumeSync(totals) =
+                    this.get().fold::<N>(&offsets.map(|(from, _)| from)[..rows], 0..len)?;
                 guarded(|| (0..rows).for_each(|r| O::write_host(output, offsets[r].1, op.finish(totals[r]))))
             }
         })
@@ -89,7 +97,11 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Rows<'_, R, I
 
 /// # Safety
 /// The two lists of axes describe the columns.
-pub(super) unsafe fn reduce<R, I, O>(reduction: &Reduction<R, I, O>, kept: &[InOut], along: &[Dim<MAX_COLUMNS>]) -> Result<()>
+pub(super) unsafe fn reduce<R, I, O>(
+    reduction: &Reduction<R, I, O>,
+    kept: &[InOut],
+    along: &[Dim<MAX_COLUMNS>],
+) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
     I: Columns,
@@ -97,7 +109,15 @@ where
 {
     let (rows, len) = (Rows { reduction, along: Runs::new(along) }, dims::volume(along));
     let inner = rows.along.inner;
-    let grouped = kept.first().is_some_and(|dim| inner.len < 2 * LANES || dim.distance(0..MAX_COLUMNS) < inner.distance(0..MAX_COLUMNS));
+    let grouped = kept.first().is_some_and(|dim| {
+        inner.len < 2 * LANES || dim.distance(0..MAX_COLUMNS) < inner.distance(0..MAX_COLUMNS)
+    });
     // SAFETY: the caller's contract.
-    unsafe { if grouped && size_of::<R::Acc>() <= 256 { rows.run::<GROUP>(kept, len) } else { rows.run::<1>(kept, len) } }
+    unsafe {
+        if grouped && size_of::<R::Acc>() <= 256 {
+            rows.run::<GROUP>(kept, len)
+        } else {
+            rows.run::<1>(kept, len)
+        }
+    }
 }

@@ -28,7 +28,12 @@ pub(crate) const ALL_AXES: [bool; MAX_RANK] = [true; MAX_RANK];
 /// # Safety
 /// The columns hold `I` and `O`, on one device. The output is writable, lies apart from the input, and has
 /// the input's other axes; it may also have the reduced ones, with length 1.
-pub(crate) unsafe fn reduce<R, I, O>(op: R, input: &Operands<'_>, reduced: [bool; MAX_RANK], output: &Operands<'_>) -> Result<()>
+pub(crate) unsafe fn reduce<R, I, O>(
+    op: R,
+    input: &Operands<'_>,
+    reduced: [bool; MAX_RANK],
+    output: &Operands<'_>,
+) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
     I: Columns,
@@ -37,17 +42,24 @@ where
     let (device, shape) = (input.device(), input.shape());
     // SAFETY: the op goes straight to the device.
     let op = unsafe { admit(device, op) }?;
-    let axes = |wanted: bool| (0..shape.len()).rev().filter(move |&axis| reduced[axis] == wanted && shape[axis] != 1);
+    let axes = |wanted: bool| {
+        (0..shape.len()).rev().filter(move |&axis| reduced[axis] == wanted && shape[axis] != 1)
+    };
     let empty = axes(true).find(|&axis| shape[axis] == 0);
     if let (Some(axis), Some(name)) = (empty, R::__NEEDS_ELEMENTS) {
-        return Err(error!(Shape, "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"));
+        return Err(error!(
+            Shape,
+            "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"
+        ));
     }
     if output.len() == 0 {
         return Ok(());
     }
 
     let output_axes = (0..output.shape().len()).rev().filter(|&axis| output.shape()[axis] != 1);
-    let kept = axes(false).zip(output_axes).map(|(from, to)| InOut::in_out(shape[from], input.strides(from), output.strides(to)));
+    let kept = axes(false)
+        .zip(output_axes)
+        .map(|(from, to)| InOut::in_out(shape[from], input.strides(from), output.strides(to)));
     let kept = dims::in_memory_order(kept, 0..MAX_COLUMNS);
     let along = axes(true).map(|axis| Dim { len: shape[axis], strides: input.strides(axis) });
     let along = match empty {
@@ -55,12 +67,21 @@ where
         None if R::COMMUTATIVE && !R::__INDEXED => dims::in_memory_order(along, 0..MAX_COLUMNS),
         None => dims::merged(along),
     };
-    let reduction = Reduction::<R, I, O> { op, input: input.pointers(false), output: output.pointers(true), partials: Global::NULL, types: PhantomData };
+    let reduction = Reduction::<R, I, O> {
+        op,
+        input: input.pointers(false),
+        output: output.pointers(true),
+        partials: Global::NULL,
+        types: PhantomData,
+    };
     // SAFETY: the caller's contract, and the two lists of axes describe the columns.
     unsafe {
         if device.is_cpu() {
             cpu::reduce(&reduction, &kept, &along)
-        } else if kept.is_empty() && along.len() <= 1 && along.iter().all(|dim| dim.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1)) {
+        } else if kept.is_empty()
+            && along.len() <= 1
+            && along.iter().all(|dim| dim.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1))
+        {
             flat(reduction, input)
         } else {
             along_axes(device, reduction, &kept, &along)
@@ -68,7 +89,10 @@ where
     }
 }
 
-unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(mut reduction: Reduction<R, I, O>, input: &Operands<'_>) -> Result<()> {
+unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    mut reduction: Reduction<R, I, O>,
+    input: &Operands<'_>,
+) -> Result<()> {
     let (device, len, acc) = (input.device(), input.len(), size_of::<R::Acc>());
     let tiles = len.div_ceil(ReduceFlat::<R, I, O>::TILE);
     let blocks = plan::flat_blocks(tiles, (WORKSPACE_BYTES - ALIGN) / acc.max(1), device.limits());
@@ -91,7 +115,12 @@ unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(mut
     unsafe { device.launch_blocks(R::code(), blocks, 0, &kernel) }
 }
 
-unsafe fn along_axes<R, I, O>(device: &Device, mut reduction: Reduction<R, I, O>, kept: &[InOut], along: &[Dim<MAX_COLUMNS>]) -> Result<()>
+unsafe fn along_axes<R, I, O>(
+    device: &Device,
+    mut reduction: Reduction<R, I, O>,
+    kept: &[InOut],
+    along: &[Dim<MAX_COLUMNS>],
+) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
     I: Columns,
@@ -100,18 +129,24 @@ where
     let (rows, acc) = (dims::volume(kept), std::alloc::Layout::new::<R::Acc>());
     let plan = Plan::new(kept, along, I::SIZES[0], acc, device.limits());
     let parts = plan.parts();
-    let scratch = Buffer::scratch(device, if parts > 1 { (parts * rows).saturating_mul(acc.size()) } else { 0 })?;
+    let scratch =
+        Buffer::scratch(device, if parts > 1 { (parts * rows).saturating_mul(acc.size()) } else { 0 })?;
     reduction.partials = scratch.global(0..scratch.bytes);
     // SAFETY: the caller's contract. The pieces cover each row once, and each part has its partials.
     unsafe {
         for piece in &plan.pieces {
-            if plan.short { launch_piece::<R, I, O, 4, 2>(device, reduction, kept, &plan, piece) } else { launch_piece::<R, I, O, 1, 8>(device, reduction, kept, &plan, piece) }?;
+            if plan.short {
+                launch_piece::<R, I, O, 4, 2>(device, reduction, kept, &plan, piece)
+            } else {
+                launch_piece::<R, I, O, 1, 8>(device, reduction, kept, &plan, piece)
+            }?;
         }
         if parts == 1 {
             return Ok(());
         }
         let block_per_row = parts > plan::MOST_PARTS_A_THREAD;
-        let kernel = ReduceFinish { reduction, kept: dims::walk(kept.iter().copied()), rows, parts, block_per_row };
+        let kernel =
+            ReduceFinish { reduction, kept: dims::walk(kept.iter().copied()), rows, parts, block_per_row };
         device.launch_blocks(R::code(), if block_per_row { rows } else { rows.div_ceil(THREADS) }, 0, &kernel)
     }
 }
@@ -121,7 +156,13 @@ fn in_bytes<I: Columns, const C: usize>(dim: &Dim<C>) -> Dim<C> {
     Dim { strides: std::array::from_fn(|c| dim.strides[c] * *I::SIZES.get(c).unwrap_or(&1) as isize), ..*dim }
 }
 
-unsafe fn launch_piece<R, I, O, const ROWS: usize, const STEPS: usize>(device: &Device, mut reduction: Reduction<R, I, O>, kept: &[InOut], plan: &Plan, piece: &Piece) -> Result<()>
+unsafe fn launch_piece<R, I, O, const ROWS: usize, const STEPS: usize>(
+    device: &Device,
+    mut reduction: Reduction<R, I, O>,
+    kept: &[InOut],
+    plan: &Plan,
+    piece: &Piece,
+) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
     I: Columns,

@@ -50,9 +50,12 @@ pub(super) struct Plan {
 /// Halves the slowest axis until each piece is short enough. The pieces stay in order.
 fn cut(mut piece: Piece, most: usize, pieces: &mut Vec<Piece>) {
     let len = dims::volume(&piece.dims);
-    let Some(slowest) = piece.dims.iter().rposition(|dim| dim.len > 1).filter(|_| len > most) else { return pieces.push(piece) };
+    let Some(slowest) = piece.dims.iter().rposition(|dim| dim.len > 1).filter(|_| len > most) else {
+        return pieces.push(piece);
+    };
     let Dim { len: whole, strides } = piece.dims[slowest];
-    let mut back = Piece { dims: piece.dims.clone(), offsets: stepped(piece.offsets, strides, whole / 2), ..piece };
+    let mut back =
+        Piece { dims: piece.dims.clone(), offsets: stepped(piece.offsets, strides, whole / 2), ..piece };
     back.first_index += len / whole * (whole / 2);
     (piece.dims[slowest].len, back.dims[slowest].len) = (whole / 2, whole - whole / 2);
     cut(piece, most, pieces);
@@ -67,18 +70,39 @@ fn floor_power_of_two(n: usize) -> usize {
 fn spread(kept: &[InOut], along: &[Dim<MAX_COLUMNS>], _size: usize) -> (bool, usize) {
     let (rows, len) = (dims::volume(kept), dims::volume(along));
     let (across, within) = (kept.first().unwrap_or(&Dim::UNIT), along.first().unwrap_or(&Dim::UNIT));
-    let wanted = if across.distance(0..MAX_COLUMNS) < within.distance(0..MAX_COLUMNS) { floor_power_of_two(32 / across.len) } else { within.len.min(32).next_power_of_two() };
+    let wanted = if across.distance(0..MAX_COLUMNS) < within.distance(0..MAX_COLUMNS) {
+        floor_power_of_two(32 / across.len)
+    } else {
+        within.len.min(32).next_power_of_two()
+    };
     let wanted = wanted.max(32 / rows.min(32).next_power_of_two());
-    let (short, lanes) = if len >= 2 * wanted.max(4) { (false, wanted.min(floor_power_of_two(len / 8))) } else { (true, wanted.min(floor_power_of_two(len / 2))) };
+    let (short, lanes) = if len >= 2 * wanted.max(4) {
+        (false, wanted.min(floor_power_of_two(len / 8)))
+    } else {
+        (true, wanted.min(floor_power_of_two(len / 2)))
+    };
     (knob("SHORT", short.into()) == 1, knob("LANES", lanes))
 }
 
 impl Plan {
     /// Plans the reduction of rows `along` some axes, one for each position of the `kept` axes. An element
     /// has `size` bytes, and an accumulator the layout `acc`.
-    pub(super) fn new(kept: &[InOut], along: &[Dim<MAX_COLUMNS>], size: usize, acc: Layout, limits: &Limits) -> Self {
+    pub(super) fn new(
+        kept: &[InOut],
+        along: &[Dim<MAX_COLUMNS>],
+        size: usize,
+        acc: Layout,
+        limits: &Limits,
+    ) -> Self {
         let mut pieces = Vec::new();
-        let whole = Piece { dims: along.iter().copied().collect(), offsets: [0; MAX_COLUMNS], first_index: 0, first_part: 0, parts: 1, chunk: 1 };
+        let whole = Piece {
+            dims: along.iter().copied().collect(),
+            offsets: [0; MAX_COLUMNS],
+            first_index: 0,
+            first_part: 0,
+            parts: 1,
+            chunk: 1,
+        };
         cut(whole, limits.launch_len - 1, &mut pieces);
 
         let (rows, len) = (dims::volume(kept), dims::volume(&pieces[0].dims));
@@ -86,7 +110,9 @@ impl Plan {
         let (warp_rows, step) = if short { (4 * 32 / lanes, 2 * lanes) } else { (32 / lanes, 8 * lanes) };
         // Rows are cut into chunks until there are several waves of warps, but a chunk stays a few steps long.
         let row_warps = rows.div_ceil(warp_rows);
-        let chunks = (knob("WAVES", 8) * RESIDENT_WARPS * limits.multiprocessors / row_warps).min(len / (knob("MINSTEPS", 4) * step)).max(1);
+        let chunks = (knob("WAVES", 8) * RESIDENT_WARPS * limits.multiprocessors / row_warps)
+            .min(len / (knob("MINSTEPS", 4) * step))
+            .max(1);
         let can_share = !short && acc.align() <= 16 && THREADS * acc.size() <= 32 << 10;
         let warps = if can_share { floor_power_of_two(chunks.min(WARPS)) } else { 1 };
         let room = SCRATCH_BYTES / pieces.len() / rows / acc.size().max(1);

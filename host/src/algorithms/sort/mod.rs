@@ -47,13 +47,19 @@ where
     let (device, len, passes) = (keys.device, keys.len(), size_of::<K>());
     if device.is_cpu() {
         // SAFETY: the column is contiguous, writable host memory.
-        cpu::sort(unsafe { std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(keys.address), len) }, order);
+        cpu::sort(
+            unsafe {
+                std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(keys.address), len)
+            },
+            order,
+        );
         return Ok(());
     }
     let plan = Plan::new::<K>(len, device.limits());
     let scratch = Buffer::scratch(device, plan.spare.end)?;
     scratch.zero(plan.status.start)?;
-    let (starts, counters) = (scratch.global::<u64>(plan.starts.clone()), scratch.global::<u32>(plan.counters.clone()));
+    let (starts, counters) =
+        (scratch.global::<u64>(plan.starts.clone()), scratch.global::<u32>(plan.counters.clone()));
     let (ended, skewed, tickets) = (counters, counters.at(1), counters.at(1 + passes));
 
     let histogram = SortHistogram {
@@ -69,7 +75,14 @@ where
         order,
     };
     // SAFETY: the counters are zero, and the plan has made room for all that the kernel writes.
-    unsafe { device.launch_blocks(SortHistogram::<K>::code(), plan.histogram_blocks, 4 * plan.copies * SortHistogram::<K>::COUNTERS, &histogram) }?;
+    unsafe {
+        device.launch_blocks(
+            SortHistogram::<K>::code(),
+            plan.histogram_blocks,
+            4 * plan.copies * SortHistogram::<K>::COUNTERS,
+            &histogram,
+        )
+    }?;
 
     let spare = Column { address: scratch.address + plan.spare.start, ..*keys };
     for launch in 0..passes * plan.portions {

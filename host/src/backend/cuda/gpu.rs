@@ -58,7 +58,9 @@ fn current_context() -> Result<sys::CUcontext> {
 
 fn attribute(device: cust::device::Device, attribute: Attribute) -> Result<usize> {
     // SAFETY: the driver writes one integer.
-    let value = fetch(0, "query the GPU", |value| unsafe { sys::cuDeviceGetAttribute(value, attribute, device.as_raw()) });
+    let value = fetch(0, "query the GPU", |value| unsafe {
+        sys::cuDeviceGetAttribute(value, attribute, device.as_raw())
+    });
     value.map(|value| value as usize)
 }
 
@@ -78,30 +80,55 @@ impl Gpu {
     fn open(index: usize) -> Result<Self> {
         if let Err(cause) = &*DRIVER {
             let cause = std::error::Error::source(cause).map_or(cause.to_string(), ToString::to_string);
-            return Err(error!(Unavailable, "cannot open GPU {index}: there is no NVIDIA driver ({cause}); install one, or use Device::cpu()"));
+            return Err(error!(
+                Unavailable,
+                "cannot open GPU {index}: there is no NVIDIA driver ({cause}); install one, or use Device::cpu()"
+            ));
         }
         let count = count()?;
         ensure!(index < count, Unavailable, "cannot open GPU {index}: the driver sees {count} GPUs");
         let failed = |_| last_failure("open the GPU");
         let version = cust::CudaApiVersion::get().map_err(failed)?;
         let (version, needed) = ((version.major(), version.minor()), OLDEST_DRIVER);
-        ensure!(version >= needed, Unavailable, "the NVIDIA driver supports CUDA {}.{}; install one for {}.{} or later", version.0, version.1, needed.0, needed.1);
+        ensure!(
+            version >= needed,
+            Unavailable,
+            "the NVIDIA driver supports CUDA {}.{}; install one for {}.{} or later",
+            version.0,
+            version.1,
+            needed.0,
+            needed.1
+        );
 
         let device = cust::device::Device::get_device(index as u32).map_err(failed)?;
         let name = device.name().map_err(failed)?;
         let major = attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        ensure!((major, minor) >= OLDEST_GPU, Unavailable, "GPU {index} ({name}) is sm_{major}{minor}, and the kernels need sm_75 or newer; set WARPCRAFT_DEVICE=cpu to run without it");
+        ensure!(
+            (major, minor) >= OLDEST_GPU,
+            Unavailable,
+            "GPU {index} ({name}) is sm_{major}{minor}, and the kernels need sm_75 or newer; set WARPCRAFT_DEVICE=cpu to run without it"
+        );
         let limits = Limits::new(
             attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             device.total_memory().map_err(failed)?,
-            attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - warpcraft_sim::RESERVED_SHARED as usize,
+            attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                - warpcraft_sim::RESERVED_SHARED as usize,
         );
 
         let _restore = Entered(current_context()?);
         let context = cust::context::Context::new(device).map_err(failed)?;
         let pool = Self::create_pool(device)?;
-        Ok(Self { index, name, limits, device, context, pool, library: Library::default(), slots: Mutex::default() })
+        Ok(Self {
+            index,
+            name,
+            limits,
+            device,
+            context,
+            pool,
+            library: Library::default(),
+            slots: Mutex::default(),
+        })
     }
 
     /// A pool of our own, so that keeping freed memory for the next call changes nothing for other libraries.
@@ -109,7 +136,10 @@ impl Gpu {
         let properties = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
-            location: sys::CUmemLocation { type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE, id: device.as_raw() },
+            location: sys::CUmemLocation {
+                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
+                id: device.as_raw(),
+            },
             win32SecurityAttributes: null_mut(),
             reserved: [0; 64],
         };
@@ -117,7 +147,14 @@ impl Gpu {
         // SAFETY: the driver reads the properties and one 64-bit threshold, and writes one handle.
         unsafe {
             let pool = fetch(null_mut(), to, |pool| sys::cuMemPoolCreate(pool, &properties))?;
-            check(sys::cuMemPoolSetAttribute(pool, PoolAttribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut keep).cast()), to)?;
+            check(
+                sys::cuMemPoolSetAttribute(
+                    pool,
+                    PoolAttribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                    (&raw mut keep).cast(),
+                ),
+                to,
+            )?;
             Ok(pool)
         }
     }
@@ -143,8 +180,15 @@ impl Gpu {
         // SAFETY: the driver writes the sizes, and one 64-bit number for either attribute.
         unsafe {
             let (free, _) = fetch((0, 0), to, |(free, total)| sys::cuMemGetInfo_v2(free, total))?;
-            let pool = |which| fetch(0u64, to, |bytes| sys::cuMemPoolGetAttribute(self.pool, which, std::ptr::from_mut(bytes).cast()));
-            let (reserved, used) = (pool(PoolAttribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?, pool(PoolAttribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?);
+            let pool = |which| {
+                fetch(0u64, to, |bytes| {
+                    sys::cuMemPoolGetAttribute(self.pool, which, std::ptr::from_mut(bytes).cast())
+                })
+            };
+            let (reserved, used) = (
+                pool(PoolAttribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?,
+                pool(PoolAttribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
+            );
             Ok((free, reserved.saturating_sub(used) as usize))
         }
     }
@@ -153,7 +197,9 @@ impl Gpu {
     pub(super) fn pin(&self, bytes: usize) -> Result<usize> {
         const PAGE: usize = 4096;
         // SAFETY: the driver writes one pointer.
-        let pin = |bytes: usize| fetch(null_mut(), "pin host memory", |start| unsafe { sys::cuMemAllocHost_v2(start, bytes) });
+        let pin = |bytes: usize| {
+            fetch(null_mut(), "pin host memory", |start| unsafe { sys::cuMemAllocHost_v2(start, bytes) })
+        };
         if bytes > ALIGN {
             return Ok(pin(bytes)?.expose_provenance());
         }

@@ -31,13 +31,20 @@ impl Library {
         }
         let (name, ptx) = cut(entry)?;
         let function = Function::load(gpu, &ptx, &name)?;
-        Ok(self.0.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert_with(|| Box::leak(Box::new(function))))
+        Ok(self
+            .0
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(key)
+            .or_insert_with(|| Box::leak(Box::new(function))))
     }
 }
 
 /// An entry point's full name, and a module that holds just that.
 fn cut(entry: Entry) -> Result<(String, String)> {
-    let name = Vec::from_iter([entry.name].into_iter().chain(entry.code.instance).filter(|part| !part.is_empty())).join("__");
+    let name =
+        Vec::from_iter([entry.name].into_iter().chain(entry.code.instance).filter(|part| !part.is_empty()))
+            .join("__");
     let ptx = match entry.code.ptx {
         Ptx::BuiltIn => family(entry.name)?.cut([name.as_str()]),
         Ptx::Embedded(text) => Module::parse(text.into()).and_then(|module| module.cut([name.as_str()])),
@@ -60,12 +67,15 @@ fn family(name: &'static str) -> Result<&'static Module> {
         return Ok(module);
     }
     let unpack = || -> Result<Module, Box<dyn std::error::Error>> {
-        let (_, frame) = archive::frames(BUILT_IN).find(|(family, _)| *family == name).ok_or("it is missing")?;
+        let (_, frame) =
+            archive::frames(BUILT_IN).find(|(family, _)| *family == name).ok_or("it is missing")?;
         let mut text = String::new();
         ruzstd::decoding::StreamingDecoder::new(frame)?.read_to_string(&mut text)?;
         Ok(Module::parse(text)?)
     };
-    let module = Box::leak(Box::new(unpack().map_err(|cause| error!(Ptx, "cannot unpack the built-in kernel `{name}`: {cause}"))?));
+    let module = Box::leak(Box::new(
+        unpack().map_err(|cause| error!(Ptx, "cannot unpack the built-in kernel `{name}`: {cause}"))?,
+    ));
     unpacked.push((name, module));
     Ok(module)
 }
@@ -81,8 +91,12 @@ mod tests {
     #[test]
     fn built_in_entries_are_found_and_agree_with_the_host_on_layout() {
         let entries = [
-            Entry::of::<map::MapStrided<map::Apply<Cast<u8>>, (f64,), (u8,)>>(<Cast<u8> as Compiled<MapKey<f64>>>::code()),
-            Entry::of::<reduce::ReduceAxes<ArgMax, (half::f16,), (u64,), 4, 2>>(<ArgMax as Compiled<ReduceKey<half::f16>>>::code()),
+            Entry::of::<map::MapStrided<map::Apply<Cast<u8>>, (f64,), (u8,)>>(<Cast<u8> as Compiled<
+                MapKey<f64>,
+            >>::code()),
+            Entry::of::<reduce::ReduceAxes<ArgMax, (half::f16,), (u64,), 4, 2>>(<ArgMax as Compiled<
+                ReduceKey<half::f16>,
+            >>::code()),
             Entry::of::<sort::SortPass<u64>>(sort::SortPass::<u64>::code()),
         ];
         for entry in entries {
@@ -95,6 +109,9 @@ mod tests {
     #[test]
     fn missing_ptx_gives_its_reason() {
         let code = Code { ptx: Ptx::Missing("add rust-src"), instance: ["f32", "", ""] };
-        assert_eq!(cut(Entry { name: "add", code, interface: 0 }).unwrap_err().to_string(), "`add__f32` has no PTX: add rust-src");
+        assert_eq!(
+            cut(Entry { name: "add", code, interface: 0 }).unwrap_err().to_string(),
+            "`add__f32` has no PTX: add rust-src"
+        );
     }
 }

@@ -14,7 +14,8 @@ const NOT_FOUND: u32 = 500;
 const UNKNOWN: u32 = 999;
 
 // SAFETY: loading NVIDIA's driver runs only its own initialisers.
-pub(super) static DRIVER: LazyLock<Result<Library, libloading::Error>> = LazyLock::new(|| unsafe { Library::new(DRIVER_NAME) });
+pub(super) static DRIVER: LazyLock<Result<Library, libloading::Error>> =
+    LazyLock::new(|| unsafe { Library::new(DRIVER_NAME) });
 
 thread_local! {
     /// The code of this thread's last failed call, exactly as the driver gave it.

@@ -25,7 +25,9 @@ fn compile(ptx: &CStr, entry: &str) -> Result<sys::CUmodule> {
     let mut options = [Jit::CU_JIT_ERROR_LOG_BUFFER, Jit::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), without_provenance_mut(log.len() - 1)];
     // SAFETY: the text ends in a zero, and each option has its value.
-    let load = |module: &mut _| unsafe { sys::cuModuleLoadDataEx(module, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()) };
+    let load = |module: &mut _| unsafe {
+        sys::cuModuleLoadDataEx(module, ptx.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+    };
     fetch(null_mut(), &format!("load `{entry}`"), load).map_err(|error| {
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         Error::new(error.kind(), format_args!("{}", format!("{error}\n{log}").trim_end()))
@@ -35,7 +37,10 @@ fn compile(ptx: &CStr, entry: &str) -> Result<sys::CUmodule> {
 impl Function {
     /// Has the driver compile `ptx`.
     pub(super) fn load(gpu: &Gpu, ptx: &str, entry: &str) -> Result<Self> {
-        let text = |text: &str| CString::new(text).map_err(|_| error!(Ptx, "cannot load `{entry}`: PTX is text, and this has a zero byte"));
+        let text = |text: &str| {
+            CString::new(text)
+                .map_err(|_| error!(Ptx, "cannot load `{entry}`: PTX is text, and this has a zero byte"))
+        };
         let (name, module) = (text(entry)?, compile(&text(ptx)?, entry)?);
         let mut function = Self { module, handle: null_mut(), max_threads: 0 };
         // SAFETY: the module is loaded, and the name ends in a zero.
@@ -44,33 +49,73 @@ impl Function {
         function.max_threads = function.attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         // More than 48 KB of shared memory has to be asked for.
         let all = gpu.limits.shared_bytes + warpcraft_sim::RESERVED_SHARED as usize;
-        let dynamic = all.saturating_sub(function.attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?) as i32;
+        let dynamic =
+            all.saturating_sub(function.attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?) as i32;
         // SAFETY: the function is loaded.
-        let raised = unsafe { sys::cuFuncSetAttribute(function.handle, Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic) };
+        let raised = unsafe {
+            sys::cuFuncSetAttribute(
+                function.handle,
+                Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                dynamic,
+            )
+        };
         check(raised, "raise a kernel's shared memory").map(|()| function)
     }
 
     fn attribute(&self, which: Attribute) -> Result<usize> {
         // SAFETY: the driver writes one integer.
-        fetch(0, "query a kernel", |value| unsafe { sys::cuFuncGetAttribute(value, which, self.handle) }).map(|value| value as usize)
+        fetch(0, "query a kernel", |value| unsafe { sys::cuFuncGetAttribute(value, which, self.handle) })
+            .map(|value| value as usize)
     }
 
     /// # Safety
     /// `parameters` point at values that match the entry point's, and the kernel is sound with them.
-    pub(super) unsafe fn launch(&self, name: &str, stream: sys::CUstream, geometry: Geometry, parameters: &mut [*mut c_void]) -> Result<()> {
+    pub(super) unsafe fn launch(
+        &self,
+        name: &str,
+        stream: sys::CUstream,
+        geometry: Geometry,
+        parameters: &mut [*mut c_void],
+    ) -> Result<()> {
         let (threads, most) = (geometry.block_size(), self.max_threads);
-        ensure!(threads <= most, Grid, "cannot launch `{name}` with {threads} threads a block: its registers or bounds allow {most}");
+        ensure!(
+            threads <= most,
+            Grid,
+            "cannot launch `{name}` with {threads} threads a block: its registers or bounds allow {most}"
+        );
         let Geometry { blocks: [x, y, z], threads: [width, height, depth], shared_bytes } = geometry;
         // SAFETY: the caller's contract. The driver copies the parameters before it returns.
-        let result = unsafe { sys::cuLaunchKernel(self.handle, x, y, z, width, height, depth, shared_bytes, stream, parameters.as_mut_ptr(), null_mut()) };
+        let result = unsafe {
+            sys::cuLaunchKernel(
+                self.handle,
+                x,
+                y,
+                z,
+                width,
+                height,
+                depth,
+                shared_bytes,
+                stream,
+                parameters.as_mut_ptr(),
+                null_mut(),
+            )
+        };
         check(result, "launch a kernel")
     }
 
     pub(super) fn resources(&self, gpu: &Gpu, threads: usize, shared_bytes: usize) -> Result<Resources> {
         // SAFETY: the driver writes one integer.
-        let query = |blocks: &mut i32| unsafe { sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, self.handle, threads as i32, shared_bytes) };
+        let query = |blocks: &mut i32| unsafe {
+            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                blocks,
+                self.handle,
+                threads as i32,
+                shared_bytes,
+            )
+        };
         let blocks = fetch(0, "query a kernel's occupancy", query)? as usize;
-        let room = gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+        let room =
+            gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         Ok(Resources {
             registers: self.attribute(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             shared_bytes: self.attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? + shared_bytes,

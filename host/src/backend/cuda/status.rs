@@ -14,7 +14,8 @@ fn describe(code: u32) -> String {
     }
     let mut text = std::ptr::null();
     // SAFETY: on success the driver points `text` at a static string.
-    let words = unsafe { (cuGetErrorString(code, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy()) };
+    let words =
+        unsafe { (cuGetErrorString(code, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy()) };
     format!("{} (CUDA error {code})", words.unwrap_or("the driver has no words for it".into()))
 }
 
@@ -22,7 +23,10 @@ fn classify(code: u32) -> (ErrorKind, &'static str) {
     match code {
         2 => (ErrorKind::OutOfMemory, ""),
         34 | 35 | 222 | 500 => (ErrorKind::Unavailable, "; install a current NVIDIA driver"),
-        803 | 804 => (ErrorKind::Unavailable, "; the driver's library and kernel module differ, which a restart usually mends"),
+        803 | 804 => (
+            ErrorKind::Unavailable,
+            "; the driver's library and kernel module differ, which a restart usually mends",
+        ),
         46 | 100..=102 | 802 => (ErrorKind::Unavailable, ""),
         200 | 209 | 218 | 300 => (ErrorKind::Ptx, ""),
         701 => (ErrorKind::Grid, "; use smaller blocks"),
@@ -31,7 +35,9 @@ fn classify(code: u32) -> (ErrorKind, &'static str) {
             ". A kernel panicked or made a bad access, which ends the CUDA context of every handle on this GPU \
              until the process restarts. Run with WARPCRAFT_DEVICE=sim for the message, block and thread",
         ),
-        900..=908 => (ErrorKind::InvalidArgument, "; a call that waits or reads results cannot be captured in a graph"),
+        900..=908 => {
+            (ErrorKind::InvalidArgument, "; a call that waits or reads results cannot be captured in a graph")
+        }
         _ => (ErrorKind::Driver, ""),
     }
 }

@@ -41,10 +41,21 @@ impl Stream {
     pub(super) unsafe fn open(gpu: &'static Gpu, given: Option<*mut c_void>) -> Result<Self> {
         let _entered = gpu.enter()?;
         let raw = if let Some(raw) = given {
-            ensure!(raw.addr() != PER_THREAD_STREAM, InvalidArgument, "a handle needs one stream for all threads, not CUDA's per-thread stream");
+            ensure!(
+                raw.addr() != PER_THREAD_STREAM,
+                InvalidArgument,
+                "a handle needs one stream for all threads, not CUDA's per-thread stream"
+            );
             // SAFETY: the caller's contract.
-            let context = fetch(null_mut(), "find a stream's context", |context| unsafe { sys::cuStreamGetCtx(raw.cast(), context) })?;
-            ensure!(context == gpu.context.as_raw(), InvalidArgument, "the stream is not in the primary context of GPU {}", gpu.index);
+            let context = fetch(null_mut(), "find a stream's context", |context| unsafe {
+                sys::cuStreamGetCtx(raw.cast(), context)
+            })?;
+            ensure!(
+                context == gpu.context.as_raw(),
+                InvalidArgument,
+                "the stream is not in the primary context of GPU {}",
+                gpu.index
+            );
             raw.cast()
         } else {
             // cust's constructor drops this flag.
@@ -52,7 +63,12 @@ impl Stream {
             // SAFETY: the driver writes one handle.
             fetch(null_mut(), "create a stream", |stream| unsafe { sys::cuStreamCreate(stream, flags) })?
         };
-        Ok(Self { handle: Handle(gpu, raw), owned: given.is_none(), workspace: OnceLock::new(), queued: Mutex::default() })
+        Ok(Self {
+            handle: Handle(gpu, raw),
+            owned: given.is_none(),
+            workspace: OnceLock::new(),
+            queued: Mutex::default(),
+        })
     }
 
     /// Makes driver calls with the context current. Any of them may be the first to hear of a trap.
@@ -66,7 +82,8 @@ impl Stream {
         if error.kind() != ErrorKind::Trap {
             return error;
         }
-        let name = |(kernel, instance): &(&str, [&str; 3])| format!("{kernel} {}", instance.join(" ").trim_end());
+        let name =
+            |(kernel, instance): &(&str, [&str; 3])| format!("{kernel} {}", instance.join(" ").trim_end());
         let suspects = Vec::from_iter(lock(&self.queued).iter().map(name));
         error!(Trap, "{error}. Kernels queued on this handle since its last wait: [{}]", suspects.join(", "))
     }
@@ -83,20 +100,31 @@ impl Stream {
 
     fn allocate_device(gpu: &Gpu, raw: sys::CUstream, bytes: usize) -> Result<u64> {
         // SAFETY: the driver writes one address.
-        let claim = || fetch(0, "allocate GPU memory", |address| unsafe { sys::cuMemAllocFromPoolAsync(address, bytes, gpu.pool, raw) });
+        let claim = || {
+            fetch(0, "allocate GPU memory", |address| unsafe {
+                sys::cuMemAllocFromPoolAsync(address, bytes, gpu.pool, raw)
+            })
+        };
         match claim() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {
                 let free = Self::trim(gpu, raw)?;
                 // A refused request can leave the pool holding all that it had gathered for it.
-                claim().map_err(|_| Self::trim(gpu, raw).err().unwrap_or_else(|| too_little(gpu, bytes, free)))
+                claim()
+                    .map_err(|_| Self::trim(gpu, raw).err().unwrap_or_else(|| too_little(gpu, bytes, free)))
             }
             outcome => outcome,
         }
     }
 
     fn allocate_unified(gpu: &Gpu, raw: sys::CUstream, bytes: usize) -> Result<u64> {
-        let concurrent = gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
-        ensure!(concurrent != 0, Unavailable, "unified memory needs concurrent managed access, which {} lacks on this system; use a DeviceVec", gpu.name);
+        let concurrent =
+            gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
+        ensure!(
+            concurrent != 0,
+            Unavailable,
+            "unified memory needs concurrent managed access, which {} lacks on this system; use a DeviceVec",
+            gpu.name
+        );
         // The driver would grant more than it has, and paging through that can hang the card.
         let free = gpu.spare_memory()?.0;
         let free = if bytes > free { Self::trim(gpu, raw)? } else { free };
@@ -105,7 +133,9 @@ impl Stream {
         }
         let flags = sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
         // SAFETY: the driver writes one address.
-        let address = fetch(0, "allocate unified memory", |address| unsafe { sys::cuMemAllocManaged(address, bytes, flags) })?;
+        let address = fetch(0, "allocate unified memory", |address| unsafe {
+            sys::cuMemAllocManaged(address, bytes, flags)
+        })?;
         // Untouched pages count as free. Bringing them in now keeps the next request's check honest.
         // SAFETY: the range was just allocated.
         unsafe {
@@ -174,19 +204,25 @@ impl Backend for Stream {
 
     unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's contract. The driver tells the two sides' kinds from their addresses.
-        self.call(|_, raw| check(unsafe { sys::cuMemcpyAsync(to as u64, from as u64, bytes, raw) }, "copy memory"))
+        self.call(|_, raw| {
+            check(unsafe { sys::cuMemcpyAsync(to as u64, from as u64, bytes, raw) }, "copy memory")
+        })
     }
 
     unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's contract.
-        self.call(|_, raw| check(unsafe { sys::cuMemsetD8Async(address as u64, 0, bytes, raw) }, "clear memory"))
+        self.call(|_, raw| {
+            check(unsafe { sys::cuMemsetD8Async(address as u64, 0, bytes, raw) }, "clear memory")
+        })
     }
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         const REMEMBERED: usize = 16;
         let &Launch { entry, geometry, arguments, .. } = launch;
         // SAFETY: the caller's contract; the entry point's one parameter is the struct of arguments.
-        self.call(|gpu, raw| unsafe { gpu.library.function(gpu, entry)?.launch(entry.name, raw, geometry, &mut [arguments.cast_mut()]) })?;
+        self.call(|gpu, raw| unsafe {
+            gpu.library.function(gpu, entry)?.launch(entry.name, raw, geometry, &mut [arguments.cast_mut()])
+        })?;
         let (mut queued, kernel) = (lock(&self.queued), (entry.name, entry.code.instance));
         if !queued.contains(&kernel) {
             if queued.len() == REMEMBERED {
@@ -220,7 +256,9 @@ impl Backend for Stream {
         let (start, end) = (Event::of(start), Event::of(end));
         // SAFETY: both events are valid, and the driver writes one float.
         let milliseconds = self.call(|_, _| unsafe {
-            [start, end].into_iter().try_for_each(|event| check(sys::cuEventSynchronize(event), "wait for an event"))?;
+            [start, end]
+                .into_iter()
+                .try_for_each(|event| check(sys::cuEventSynchronize(event), "wait for an event"))?;
             fetch(0f32, "time two events", |time| sys::cuEventElapsedTime(time, start, end))
         })?;
         Ok(Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3))
@@ -228,14 +266,19 @@ impl Backend for Stream {
 
     fn follow(&self, mark: &Mark) -> Result<()> {
         // SAFETY: both handles are valid.
-        self.call(|_, raw| check(unsafe { sys::cuStreamWaitEvent(raw, Event::of(mark), 0) }, "order two streams"))
+        self.call(|_, raw| {
+            check(unsafe { sys::cuStreamWaitEvent(raw, Event::of(mark), 0) }, "order two streams")
+        })
     }
 
     fn prefetch(&self, address: usize, bytes: usize, to_device: bool) -> Result<()> {
         self.call(|gpu, raw| {
             let destination = if to_device { gpu.device.as_raw() } else { HOST_DEVICE };
             // SAFETY: a prefetch changes no contents, and the driver checks the range.
-            check(unsafe { sys::cuMemPrefetchAsync(address as u64, bytes, destination, raw) }, "prefetch unified memory")
+            check(
+                unsafe { sys::cuMemPrefetchAsync(address as u64, bytes, destination, raw) },
+                "prefetch unified memory",
+            )
         })
     }
 
@@ -244,7 +287,9 @@ impl Backend for Stream {
             // A captured kernel may be replayed on another stream, beside this one's own.
             let idle = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
             // SAFETY: the driver writes one status.
-            if fetch(idle, "query a stream", |status| unsafe { sys::cuStreamIsCapturing(raw, status) })? != idle {
+            if fetch(idle, "query a stream", |status| unsafe { sys::cuStreamIsCapturing(raw, status) })?
+                != idle
+            {
                 return Ok(None);
             }
             if self.workspace.get().is_none() {
@@ -287,7 +332,9 @@ impl Foreign for Loaded {
     unsafe fn launch(&self, geometry: Geometry, parameters: &mut [*mut c_void]) -> Result<()> {
         let _entered = self.handle.0.enter()?;
         // SAFETY: the caller's contract.
-        self.function.iter().try_for_each(|function| unsafe { function.launch(&self.name, self.handle.1, geometry, parameters) })
+        self.function.iter().try_for_each(|function| unsafe {
+            function.launch(&self.name, self.handle.1, geometry, parameters)
+        })
     }
 }
 

@@ -84,7 +84,12 @@ impl<T: Pod, const N: usize> Out<'_, T, N> {
 
     /// Shares the elements among all the threads of the launch. Each is loaded, changed, then stored.
     #[inline(always)]
-    fn visit<V: Copy>(&self, load: impl Fn([usize; N]) -> V, mut change: impl FnMut([usize; N], &mut V), store: impl Fn([usize; N], V)) {
+    fn visit<V: Copy>(
+        &self,
+        load: impl Fn([usize; N]) -> V,
+        mut change: impl FnMut([usize; N], &mut V),
+        store: impl Fn([usize; N], V),
+    ) {
         let (len, threads, mut next) = (self.len(), thread::count(), thread::index());
         let mut compute = |flat: usize| {
             let index = self.0.1.index(flat);

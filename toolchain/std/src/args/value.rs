@@ -83,7 +83,10 @@ impl<T: Pod> Deref for Table<'_, T> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn deref(&self) -> &[T] {
         let readable = cfg!(target_arch = "nvptx64") || self.locked_to == 0;
-        assert!(readable, "a Table is device memory, which only a running op can read; use to_vec on the host");
+        assert!(
+            readable,
+            "a Table is device memory, which only a running op can read; use to_vec on the host"
+        );
         // SAFETY: the contract of `__new`, and this code runs on the table's device.
         unsafe { core::slice::from_raw_parts(memory::global_pointer(self.address), self.len) }
     }

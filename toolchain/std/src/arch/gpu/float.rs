@@ -54,7 +54,9 @@ pub(crate) mod approximate {
 pub(crate) fn f16_to_f32(x: half::f16) -> f32 {
     let result;
     // SAFETY: arithmetic on registers.
-    unsafe { asm!("cvt.f32.f16 {}, {};", out(reg32) result, in(reg16) x.to_bits(), options(pure, nomem, nostack)) };
+    unsafe {
+        asm!("cvt.f32.f16 {}, {};", out(reg32) result, in(reg16) x.to_bits(), options(pure, nomem, nostack))
+    };
     result
 }
 

@@ -6,7 +6,10 @@ use crate::arch::{Address, Atomic};
 use core::arch::{asm, global_asm};
 use core::mem::MaybeUninit;
 
-global_asm!(".extern .shared .align 16 .b8 warpcraft_dynamic[];", ".shared .align 16 .b8 warpcraft_reserved[512];");
+global_asm!(
+    ".extern .shared .align 16 .b8 warpcraft_dynamic[];",
+    ".shared .align 16 .b8 warpcraft_reserved[512];"
+);
 
 /// Where the launch's dynamic shared memory starts.
 #[inline(always)]

@@ -116,7 +116,9 @@ pub(crate) unsafe fn ballot(mask: u32, vote: bool) -> u32 {
 pub(crate) unsafe fn match_any(mask: u32, key: u64) -> u32 {
     let lanes;
     // SAFETY: the caller brings every lane of the mask here.
-    unsafe { asm!("match.any.sync.b64 {}, {}, {};", out(reg32) lanes, in(reg64) key, in(reg32) mask, options(nostack)) };
+    unsafe {
+        asm!("match.any.sync.b64 {}, {}, {};", out(reg32) lanes, in(reg64) key, in(reg32) mask, options(nostack))
+    };
     lanes
 }
 

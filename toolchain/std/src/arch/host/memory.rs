@@ -90,7 +90,8 @@ macro_rules! atomics {
             };
             // SAFETY: the caller passes a word that only atomics touch meanwhile; `locate` checked its alignment.
             let cell = unsafe { <$cell>::from_ptr(pointer.cast()) };
-            let outcome = cell.fetch_update(Relaxed, Relaxed, |old| Some(next(old)).filter(|&new| new != old));
+            let outcome =
+                cell.fetch_update(Relaxed, Relaxed, |old| Some(next(old)).filter(|&new| new != old));
             hooks::after_atomic(pointer.addr(), outcome.is_ok() || matches!(op, Atomic::Store));
             outcome.unwrap_or_else(|old| old)
         }
