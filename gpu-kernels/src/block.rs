@@ -8,7 +8,7 @@ use core::mem::MaybeUninit;
 use warpcraft_std::{shared, thread};
 
 /// The number of warps in the block, and this thread's.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 fn warps() -> (u32, u32) {
     let threads = thread::count_in_block();
@@ -20,7 +20,7 @@ fn warps() -> (u32, u32) {
 }
 
 /// Gives lane `i` of every warp the value of warp `i`'s lane `source`. Other lanes keep their own.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 unsafe fn gather<T: Copy>(value: T, source: u32, (warps, warp): (u32, u32)) -> T {
     #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ unsafe fn gather<T: Copy>(value: T, source: u32, (warps, warp): (u32, u32)) -> T
 ///
 /// # Safety
 /// Every thread of the block must reach this same call, and `value` must not point into its thread's stack.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     let (warps, warp) = warps();
@@ -69,7 +69,7 @@ pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 }
 
 /// A scan within each warp, and the total of the warps before this one if there are any.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 unsafe fn scan_parts<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (T, Option<T>) {
     let (warps, warp) = warps();
@@ -88,7 +88,7 @@ unsafe fn scan_parts<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (T, Opti
 ///
 /// # Safety
 /// Every thread of the block must reach this same call, and `value` must not point into its thread's stack.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.
@@ -102,7 +102,7 @@ pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> 
 ///
 /// # Safety
 /// Every thread of the block must reach this same call, and `value` must not point into its thread's stack.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.

@@ -141,19 +141,19 @@ macro_rules! columns {
             };
             const EMPTY: Self::Pack = ($(Lanes::<$type> { words: [MaybeUninit::uninit(); 4] },)*);
 
-            #[inline(always)]
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
             unsafe fn read(from: &Pointers, offsets: Offsets) -> Self::Item {
                 // SAFETY: the caller's contract.
                 unsafe { ($(from[$c].cast::<$type>().offset(offsets[$c]).read()),*) }
             }
 
-            #[inline(always)]
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
             unsafe fn write(to: &Pointers, offsets: Offsets, ($($x),*): Self::Item) {
                 // SAFETY: the caller's contract.
                 unsafe { $(to[$c].cast::<$type>().offset(offsets[$c]).write($x);)* }
             }
 
-            #[inline(always)]
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
             unsafe fn read_pack<P: Packed>(from: &Pointers, run: Run) -> Self::Pack {
                 ($({
                     let (first, mut lanes) = (from[$c].cast::<$type>().offset(run.offsets[$c]), Self::EMPTY.$c);
@@ -170,7 +170,7 @@ macro_rules! columns {
                 },)*)
             }
 
-            #[inline(always)]
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
             unsafe fn write_pack<P: Packed>(to: &Pointers, run: Run, pack: &Self::Pack) {
                 $(
                     let first = to[$c].cast::<$type>().offset(run.offsets[$c]);

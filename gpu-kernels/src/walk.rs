@@ -75,7 +75,7 @@ impl<D: Divide, const C: usize, const RANK: usize> Walk<D, C, RANK> {
     }
 
     /// The offsets of several indices, which share the tests of the rank.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub fn offsets_of<const N: usize>(&self, mut indices: [D::Index; N]) -> [[isize; C]; N] {
         let mut offsets = [[0isize; C]; N];
         let mut add = always_inline(

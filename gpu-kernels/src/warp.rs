@@ -8,7 +8,7 @@ pub use warpcraft_std::warp::*;
 ///
 /// # Safety
 /// All 32 lanes must make this call with the same `width`.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub(crate) unsafe fn reduce_runs<T: Copy>(
     mut value: T,
@@ -32,7 +32,7 @@ pub(crate) unsafe fn reduce_runs<T: Copy>(
 ///
 /// # Safety
 /// All 32 lanes must make this call, and `value` must not point into its thread's stack.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.
@@ -40,7 +40,7 @@ pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 }
 
 /// [`inclusive_scan`] over the first `present` lanes.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub(crate) unsafe fn scan_first<T: Copy>(mut value: T, present: u32, combine: impl Fn(T, T) -> T) -> T {
     let (lane, mut step) = (lane_id(), 1);
@@ -59,7 +59,7 @@ pub(crate) unsafe fn scan_first<T: Copy>(mut value: T, present: u32, combine: im
 ///
 /// # Safety
 /// All 32 lanes must make this call, and `value` must not point into its thread's stack.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.
@@ -70,7 +70,7 @@ pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> 
 ///
 /// # Safety
 /// All 32 lanes must make this call, and `value` must not point into its thread's stack.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.

@@ -41,7 +41,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Reduction<R, 
     }
 
     /// Combines, in order, partial `first + p * stride` for each `p` in `range`.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn fold_partials(&self, first: usize, stride: usize, range: Range<usize>) -> R::Acc {
         const IN_FLIGHT: usize = 4;
         let (mut acc, mut next) = (self.op.identity(), range.start);

@@ -35,8 +35,18 @@ pub fn catch<R>(work: impl FnOnce() -> R) -> Result<R, String> {
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     CATCHING.set(outer);
     result.map_err(|payload| {
+        if let Some(Caught(what)) = payload.downcast_ref() {
+            return what.clone();
+        }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)");
         format!("panicked{}: {text}", PANIC_SITE.take().unwrap_or_default())
     })
+}
+
+struct Caught(String);
+
+/// Passes what [`catch`] returned on to an outer `catch`, unchanged.
+pub fn raise(what: String) -> ! {
+    panic::resume_unwind(Box::new(Caught(what)))
 }

@@ -15,6 +15,6 @@ mod shadow;
 mod stacks;
 
 pub use counters::AccessCounts;
-pub use fault::{Fault, catch};
+pub use fault::{Fault, catch, raise};
 pub use run::{Geometry, RESERVED_SHARED};
 pub use schedule::{execute, simulate};

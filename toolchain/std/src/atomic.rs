@@ -38,7 +38,7 @@ impl<T: AtomicNumber> Atomic<'_, T> {
         Self { at, element: PhantomData }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn apply(self, op: Op, value: T) -> T {
         // SAFETY: the contract of `new`.
@@ -52,28 +52,28 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     }
 
     /// Reads the value.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn load(self) -> T {
         self.apply(Op::Load, T::ZERO)
     }
 
     /// Writes the value.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn store(self, value: T) {
         self.apply(Op::Store, value);
     }
 
     /// Writes the value and returns the old one.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn swap(self, value: T) -> T {
         self.apply(Op::Swap, value)
     }
 
     /// Writes `new` if the bits are those of `current`. Returns the old value, as `Ok` if it wrote.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn compare_exchange(self, current: T, new: T) -> Result<T, T> {
         let old = self.apply(Op::Exchange(bits(current)), new);
@@ -82,21 +82,21 @@ impl<T: AtomicNumber> Atomic<'_, T> {
 
     /// Adds. A float sum depends on the order in which threads arrive, and in global memory the GPU
     /// flushes `f32` subnormals to zero.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_add(self, value: T) -> T {
         self.apply(if const { T::KIND.is_float() } { Op::AddFloat } else { Op::Add }, value)
     }
 
     /// Subtracts.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_sub(self, value: T) -> T {
         self.fetch_add(T::negation(value))
     }
 
     /// Keeps the smaller value. A NaN wins.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_min(self, value: T) -> T {
         match T::KIND {
@@ -107,7 +107,7 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     }
 
     /// Keeps the larger value. A NaN wins.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_max(self, value: T) -> T {
         match T::KIND {
@@ -117,7 +117,7 @@ impl<T: AtomicNumber> Atomic<'_, T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn update(self, next: impl Fn(T) -> T) -> T {
         let mut old = self.load();
@@ -134,7 +134,7 @@ macro_rules! bitwise {
     ($($name:ident $op:ident $doc:literal)*) => {
         impl<T: AtomicNumber + core::ops::BitAnd> Atomic<'_, T> {$(
             #[doc = $doc]
-            #[inline(always)]
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn $name(self, value: T) -> T {
                 self.apply(Op::$op, value)

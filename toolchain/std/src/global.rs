@@ -90,7 +90,7 @@ impl<T: Copy> Global<T> {
         self.at(count as usize)
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn place(self, size: usize) -> Address {
         let Self { address, start, end, .. } = self;
@@ -107,7 +107,7 @@ impl<T: Copy> Global<T> {
     }
 
     /// Reads the element.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn read(self) -> T {
         let mut value = MaybeUninit::<T>::uninit();
@@ -119,7 +119,7 @@ impl<T: Copy> Global<T> {
     }
 
     /// Writes the element.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn write(self, value: T) {
         // SAFETY: the caller's contract.
@@ -127,7 +127,7 @@ impl<T: Copy> Global<T> {
     }
 
     /// Copies `size` bytes to `to`, in aligned loads of `piece` bytes: a power of two up to 16.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn read_bytes(self, to: *mut u8, size: usize, piece: usize) {
         // SAFETY: the caller's contract.
@@ -135,7 +135,7 @@ impl<T: Copy> Global<T> {
     }
 
     /// The reverse of [`Self::read_bytes`].
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn write_bytes(self, from: *const u8, size: usize, piece: usize) {
         // SAFETY: the caller's contract.
@@ -143,7 +143,7 @@ impl<T: Copy> Global<T> {
     }
 
     /// The element as an atomic.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn atomic<'a>(self) -> Atomic<'a, T>
     where

@@ -21,9 +21,13 @@ macro_rules! unroll {
 #[cfg(not(target_arch = "nvptx64"))]
 #[macro_export]
 macro_rules! unroll {
-    ($i:ident in $count:expr => $body:expr) => {
-        (0..$count).for_each(|$i: usize| $body)
-    };
+    ($i:ident in $count:expr => $body:expr) => {{
+        let mut $i: usize = 0;
+        while $i < $count {
+            $body;
+            $i += 1;
+        }
+    }};
 }
 
 /// Gives a closure a place where stable Rust lets it carry `#[inline(always)]`.

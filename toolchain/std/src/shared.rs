@@ -39,7 +39,7 @@ impl<'a, T: Copy> Shared<'a, T> {
         self.len == 0
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn place(self, index: usize) -> Address {
         let len = self.len();
@@ -55,7 +55,7 @@ impl<'a, T: Copy> Shared<'a, T> {
     /// # Safety
     /// `index` must be in bounds and the element written, and a barrier must stand between this read and
     /// any other thread's write to it.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn read(self, index: usize) -> T {
         let mut value = MaybeUninit::<T>::uninit();
@@ -71,7 +71,7 @@ impl<'a, T: Copy> Shared<'a, T> {
     /// # Safety
     /// `index` must be in bounds, and a barrier must stand between this write and any other thread's
     /// access to the element.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn write(self, index: usize, value: T) {
         // SAFETY: the caller's contract.
@@ -85,7 +85,7 @@ impl<'a, T: Copy> Shared<'a, T> {
     /// # Safety
     /// `index` must be in bounds and the element written before it is read or updated, and a barrier must
     /// stand between the handle's use and any other thread's plain access to the element.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn atomic(self, index: usize) -> Atomic<'a, T>
     where

@@ -79,7 +79,7 @@ pub fn count_in_block() -> u32 {
 ///
 /// # Safety
 /// Every thread of the block must reach this same call.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn sync_threads() {
     // SAFETY: the caller's contract.
@@ -90,7 +90,7 @@ pub unsafe fn sync_threads() {
 ///
 /// # Safety
 /// Every thread of the block must reach this same call.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn sync_threads_count(vote: bool) -> u32 {
     // SAFETY: the caller's contract.

@@ -21,7 +21,7 @@ macro_rules! collective {
         /// # Safety
         /// `mask` must hold this lane, and every lane in it must make this call with the same mask. A lane
         /// that is read must be in the mask, and a value that moves must not point into its thread's stack.
-        #[inline(always)]
+        #[cfg_attr(target_arch = "nvptx64", inline(always))]
         #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
         pub unsafe fn $name $(<$($generics)*>)? ($($arg: $type),*) -> $result {
             // SAFETY: the caller's contract.
@@ -66,7 +66,7 @@ collective! {
 ///
 /// # Safety
 /// All 32 lanes must make this call.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn match_bits<const BITS: usize>(key: u32) -> u32 {
     // SAFETY: the caller's contract.

@@ -24,7 +24,7 @@ pub(super) unsafe fn copy<U: Copy>(to: usize, from: usize, dims: &[Dim<2>]) -> R
     let height = SIDE * SIDE / width.min(inner.len);
     let grid = Dims::from_iter([inner.in_steps_of(width), outer.in_steps_of(height)].into_iter().chain(rest));
     let (tiles, area) = (Runs::new(&grid), width.min(inner.len) * height.min(outer.len));
-    for_ranges(dims::volume(&grid), TASK / area, |range| {
+    for_ranges(dims::volume(&grid), TASK / area, &|range| {
         let (to, from) = (with_exposed_provenance_mut::<U>(to), with_exposed_provenance_mut::<U>(from));
         for tile in range {
             let (origin, x, y) = (tiles.offsets(tile), tile % grid[0].len, tile / grid[0].len % grid[1].len);

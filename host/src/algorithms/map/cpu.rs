@@ -15,7 +15,7 @@ pub(super) unsafe fn flat<S: Step<I::Item, Output = O::Item>, I: Columns, O: Col
     mapping: &Mapping<S, I, O>,
     len: usize,
 ) -> Result<()> {
-    for_ranges(len, TASK, |range| {
+    for_ranges(len, TASK, &|range| {
         // A copy that the stores cannot alias stays in registers.
         let Mapping { step, input, output, .. } = *mapping;
         let at = |index: usize| [index as isize; MAX_COLUMNS];
@@ -40,7 +40,7 @@ pub(super) unsafe fn strided<S: Step<I::Item, Output = O::Item>, I: Columns, O: 
     dims: &[InOut],
 ) -> Result<()> {
     let runs = Runs::new(dims);
-    for_ranges(dims::volume(dims), TASK, |range| {
+    for_ranges(dims::volume(dims), TASK, &|range| {
         let (Mapping { step, input, output, .. }, strides) = (*mapping, runs.inner.strides);
         runs.for_each(range, |run, first| {
             for (from, to) in (0..run.len()).map(|k| split(stepped(first, strides, k))) {

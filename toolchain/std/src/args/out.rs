@@ -144,7 +144,7 @@ macro_rules! for_each {
             type Index = $index;
             type Elements<'e> = ($(&'e mut $type),*);
 
-            #[inline(always)]
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             fn for_each(self, mut f: impl FnMut($index, Self::Elements<'_>)) {
                 let ($($out),*) = &self;

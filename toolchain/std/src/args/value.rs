@@ -79,7 +79,7 @@ impl<T> Table<'_, T> {
 impl<T: Pod> Deref for Table<'_, T> {
     type Target = [T];
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn deref(&self) -> &[T] {
         let readable = cfg!(target_arch = "nvptx64") || self.locked_to == 0;

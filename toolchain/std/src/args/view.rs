@@ -49,7 +49,7 @@ impl<const N: usize> RawView<N> {
         offset
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn checked_offset(&self, index: [usize; N]) -> isize {
         let (mut inside, shape) = (true, self.shape);
@@ -58,7 +58,7 @@ impl<const N: usize> RawView<N> {
         self.offset(index)
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn address_of<T>(&self, index: [usize; N]) -> usize {
         self.address.wrapping_add_signed(self.checked_offset(index) * size_of::<T>() as isize)
@@ -66,7 +66,7 @@ impl<const N: usize> RawView<N> {
 }
 
 /// Tells the simulator's counters about a read. `#[kernel]` wraps `slice[i]` in it.
-#[inline(always)]
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn counted<T>(element: &T) -> &T {
     memory::count_access(core::ptr::from_ref(element).addr(), size_of::<T>());
@@ -145,7 +145,7 @@ views! {
 impl<T: Pod, I: Position<N>, const N: usize> Index<I> for View<'_, T, N> {
     type Output = T;
 
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn index(&self, index: I) -> &T {
         let offset = self.0.checked_offset(index.axes());
@@ -156,7 +156,7 @@ impl<T: Pod, I: Position<N>, const N: usize> Index<I> for View<'_, T, N> {
 
 impl<'a, T: AtomicNumber, const N: usize> Atomics<'a, T, N> {
     /// The element at `index`. Panics if that is out of bounds.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn at(&self, index: impl Position<N>) -> Atomic<'a, T> {
         // SAFETY: the index is in bounds, and the host lends the array to this parameter alone.
@@ -165,7 +165,7 @@ impl<'a, T: AtomicNumber, const N: usize> Atomics<'a, T, N> {
 }
 
 impl<T: Pod, const N: usize> Scatter<'_, T, N> {
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     fn element(&self, index: impl Position<N>) -> Global<T> {
         let address = self.0.address_of::<T>(index.axes());
@@ -176,7 +176,7 @@ impl<T: Pod, const N: usize> Scatter<'_, T, N> {
     ///
     /// # Safety
     /// A barrier, or fences paired through an atomic, must order this with any other thread's write to it.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn read(&self, index: impl Position<N>) -> T {
         // SAFETY: the index is in bounds, and the caller rules out a race.
@@ -187,7 +187,7 @@ impl<T: Pod, const N: usize> Scatter<'_, T, N> {
     ///
     /// # Safety
     /// A barrier, or fences paired through an atomic, must order this with any other thread's access to it.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn write(&self, index: impl Position<N>, value: T) {
         // SAFETY: the index is in bounds, and the caller rules out a race.

@@ -50,14 +50,12 @@ fn locate(at: Address, size: usize, align: usize, access: Access) -> *mut u8 {
     pointer
 }
 
-#[inline]
 #[track_caller]
 pub(crate) unsafe fn load_bytes(from: Address, to: *mut u8, size: usize, piece: usize) {
     // SAFETY: the caller vouches for both ranges.
     unsafe { to.copy_from_nonoverlapping(locate(from, size, piece, Access::Read), size) }
 }
 
-#[inline]
 #[track_caller]
 pub(crate) unsafe fn store_bytes(to: Address, from: *const u8, size: usize, piece: usize) {
     // SAFETY: the caller vouches for both ranges.

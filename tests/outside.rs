@@ -1,0 +1,194 @@
+//! Builds a small outside project again and again, to test what must not compile and how the builder reports it.
+
+mod common;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+const ADD: &str = "#[kernel]\npub fn add(a: &[f32], sum: Out<f32>) { sum.for_each(|i, sum| *sum += a[i]); }";
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside")
+}
+
+fn sysroot() -> PathBuf {
+    String::from_utf8(Command::new("rustc").arg("--print=sysroot").output().unwrap().stdout)
+        .unwrap()
+        .trim()
+        .into()
+}
+
+fn has_rust_source() -> bool {
+    let found = sysroot().join("lib/rustlib/src/rust/library/core").is_dir();
+    if !found {
+        common::say_skipped("it needs rust-src");
+    }
+    found
+}
+
+/// Checks a project whose `src/kernels.rs` has `kernels` from line 2, and whose `main` has `body` from line 7.
+/// Returns whether it compiled, and what cargo said.
+fn check_with(kernels: &str, body: &str, variables: &[(&str, &str)]) -> (bool, String) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let root = env!("CARGO_MANIFEST_DIR");
+    let manifest = format!(
+        "[package]\nname = 'outside'\nedition = '2024'\n[workspace]\n[features]\ndefault = ['wide']\nwide = []\n\
+        [dependencies]\nwarpcraft = {{ path = '{root}/host', default-features = false }}\n\
+        [build-dependencies]\nwarpcraft-build = {{ path = '{root}/toolchain/build' }}\n"
+    );
+    let main = format!(
+        "#![forbid(unsafe_code)]\n#![allow(unused)]\nmod kernels; use kernels::*; use warpcraft::prelude::*;\n\
+        fn main() -> warpcraft::Result<()> {{\nlet (device, grid) = (Device::cpu(), Grid::covering(4));\n\
+        let (mut x, mut y) = (DeviceVec::<f32>::zeros(&device, 4)?, DeviceVec::<f32>::zeros(&device, 4)?);\n{body}\nOk(()) }}"
+    );
+    fs::create_dir_all(folder().join("src")).unwrap();
+    for (name, text) in [
+        ("Cargo.toml", manifest),
+        ("Cargo.lock", fs::read_to_string(Path::new(root).join("Cargo.lock")).unwrap()),
+        ("build.rs", r#"fn main() { warpcraft_build::KernelBuilder::new("src/kernels.rs").build() }"#.into()),
+        ("src/kernels.rs", format!("use warpcraft::kernel::*;\n{kernels}")),
+        ("src/main.rs", main),
+    ] {
+        if fs::read_to_string(folder().join(name)).ok().as_ref() != Some(&text) {
+            fs::write(folder().join(name), text).unwrap();
+        }
+    }
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["check", "--offline", "--color=never", "--target-dir=target"]).current_dir(folder());
+    let output = cargo.env_remove("WARPCRAFT_REQUIRE_PTX").envs(variables.iter().copied()).output().unwrap();
+    (output.status.success(), String::from_utf8(output.stderr).unwrap())
+}
+
+#[track_caller]
+fn assert_refused(kernels: &str, body: &str, words: &[&str]) {
+    let (compiled, said) = check_with(kernels, body, &[]);
+    assert!(!compiled, "this compiled:\n{kernels}\n{body}");
+    words.iter().for_each(|word| assert!(said.contains(word), "{word:?} is not in:\n{said}"));
+}
+
+#[test]
+fn a_right_program_compiles_with_no_unsafe_code_and_its_features_reach_the_gpu() {
+    let op = "#[op] pub struct Same; #[op] impl Map<f32> for Same { type Output = f32; fn apply(&self, x: f32) -> f32 { x } }";
+    let twins = format!(
+        "{ADD}\n{op}\npub mod twin {{ use super::{{Map, op}}; {op} }}\n#[cfg(not(feature = \"wide\"))] compile_error!(\"no feature\");"
+    );
+    let (compiled, said) =
+        check_with(&twins, "add::launch(&device, grid, &x.map(Same)?.map(twin::Same)?, &mut y)?;", &[]);
+    assert!(compiled, "{said}");
+}
+
+#[test]
+fn a_wrong_launch_does_not_compile() {
+    for (body, word) in [
+        ("add::launch(&device, grid, &x.cast::<u32>()?, &mut y)?;", "u32"),
+        ("add::launch(&device, grid, &mut y)?;", "takes 4 arguments but 3"),
+        ("add::launch(&device, grid, &x, &y)?;", "does not fit this parameter"),
+        ("add::launch(&device, grid, &x, &mut y.slice(..)?)?;", "ReadOnly"),
+        ("add::launch(&device, grid, x, &mut y)?;", "does not fit this parameter"),
+        ("add::launch(&device, grid, &y, &mut y)?;", "also borrowed as immutable"),
+        (
+            "add::launch(&device, grid, &y.slice(1..)?, &mut y.slice_mut(..3)?)?;",
+            "also borrowed as immutable",
+        ),
+    ] {
+        assert_refused(ADD, body, &[word, "src/main.rs:7:"]);
+    }
+}
+
+#[test]
+fn a_wrong_call_of_an_algorithm_does_not_compile() {
+    for (body, word) in [
+        ("x.map_into(ops::Neg, &mut x)?;", "also borrowed as immutable"),
+        ("zip((&x, &y)).map_in_place(ops::Add)?;", "Sink"),
+        ("zip((&x, &y.cast::<f64>()?)).map(ops::Add)?;", "Map<(f32, f64)>"),
+        ("x.view_mut([4])?.broadcast([2, 4])?.fill(0.0)?;", "trait bounds were not satisfied"),
+        ("let table = x.as_table()?; x.fill(0.0)?; drop(table);", "also borrowed as immutable"),
+        (
+            "let mut u = UnifiedVec::<u8>::zeros(&device, 1)?; let lent = u.as_slice()?; u.sort()?; drop(lent);",
+            "also borrowed as immutable",
+        ),
+    ] {
+        assert_refused(ADD, body, &[word, "src/main.rs:7:"]);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_kernel_is_reported_at_its_own_line() {
+    for (kernel, word) in [
+        ("#[kernel] pub fn k(\ntext: &'static str) {}", "can borrow only a slice"),
+        ("#[kernel] pub fn k(\nall: &mut [f32]) {}", "use `Out<T>`"),
+        ("#[kernel] pub fn k(\naddress: *const u8) {}", "cannot cross to the GPU"),
+        ("#[kernel] pub fn k(\nflags: &[bool]) {}", "Pod"),
+        ("#[op] pub struct Op {\npub f: fn(f32) -> f32 }", "cannot cross to the GPU"),
+        ("#[kernel] pub fn k<\nT: Float>(x: T) {}", "must list what `T` may be"),
+        (
+            "#[kernel] pub fn k(a: &[f32], out: Out<u8>) {\nout.for_each(|i, out| *out = a[i]); }",
+            "expected `u8`, found `f32`",
+        ),
+        (
+            "#[kernel] pub fn k(out: Out<u8>) { out.for_each(|_, _| ());\nout.for_each(|_, _| ()); }",
+            "use of moved value",
+        ),
+        ("#[kernel] pub fn k() {\nthread::sync_threads(); }", "unsafe"),
+        ("pub type Forever = Out<'static, u8>;\n#[kernel] pub fn k(out: Forever) {}", "'static"),
+    ] {
+        assert_refused(kernel, "", &[word, "\n --> src/kernels.rs:3:"]);
+    }
+    let unmarked = "#[op] pub struct Op;\nimpl Map<f32> for Op { type Output = f32; fn apply(&self, x: f32) -> f32 { x } }";
+    assert_refused(unmarked, "", &["put `#[op]` on the impl", "src/kernels.rs:3:"]);
+}
+
+#[test]
+fn what_the_gpu_would_get_wrong_is_refused() {
+    if !has_rust_source() {
+        return;
+    }
+    let kernel = |items: &str, value: &str| {
+        format!("{items}\n#[kernel] pub fn k(a: u64, out: Out<f64>) {{ out.for_each(|_, x| *x = {value}); }}")
+    };
+    assert_refused(&kernel("", "*x % 3.0"), "", &["Float::fmod"]);
+    assert_refused(&kernel("", "(u128::from(a) * u128::from(a)) as f64"), "", &["128-bit integer"]);
+    assert_refused(&kernel("", "std::process::id().into()"), "", &["for the GPU", "src/kernels.rs:3:"]);
+    let counter = "use core::sync::atomic::*; static CALLS: AtomicU32 = AtomicU32::new(0);";
+    assert_refused(
+        &kernel(counter, "CALLS.fetch_add(1, Ordering::Relaxed).into()"),
+        "",
+        &["mutable static", "CALLS"],
+    );
+    let undefined = r#"#[cfg(target_arch = "nvptx64")] unsafe extern "C" { safe fn elsewhere() -> f64; } #[cfg(not(target_arch = "nvptx64"))] fn elsewhere() -> f64 { 0.0 }"#;
+    assert_refused(&kernel(undefined, "elsewhere()"), "", &["do not exist on the GPU: elsewhere"]);
+}
+
+/// Runs the project's build script as cargo would, with a compiler whose sysroot is empty.
+#[cfg(unix)]
+#[test]
+fn without_rust_src_the_build_warns_or_on_request_fails() {
+    use std::os::unix::fs::PermissionsExt;
+    assert!(check_with(ADD, "", &[]).0);
+    let scripts = fs::read_dir(folder().join("target/debug/build"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path().join("build-script-build"));
+    let script = scripts
+        .filter(|path| path.is_file())
+        .find(|path| path.parent().unwrap().file_name().unwrap().to_string_lossy().starts_with("outside-"))
+        .unwrap();
+    let out = folder().with_file_name("no-rust-src");
+    fs::create_dir_all(&out).unwrap();
+    fs::write(out.join("rustc"), "#!/bin/sh\necho /nowhere\n").unwrap();
+    fs::set_permissions(out.join("rustc"), fs::Permissions::from_mode(0o755)).unwrap();
+    for (required, said) in [
+        ("0", "cargo::warning=src/kernels.rs will run only on the CPU"),
+        ("1", "cargo::error=src/kernels.rs"),
+    ] {
+        let mut run = Command::new(&script);
+        run.env("RUSTC", out.join("rustc"))
+            .env("OUT_DIR", &out)
+            .env("CARGO_MANIFEST_DIR", folder())
+            .env("WARPCRAFT_REQUIRE_PTX", required);
+        let printed = String::from_utf8(run.output().unwrap().stdout).unwrap();
+        assert!(printed.contains(said) && printed.contains("rustup component add rust-src"), "{printed}");
+    }
+}
