@@ -37,8 +37,11 @@ fn options(device: &Device) -> Option<Options> {
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--size" => {
-                options.size =
-                    arguments.next()?.parse().ok().filter(|size| (16..=30).contains(size) && size % 2 == 0)?
+                options.size = arguments
+                    .next()?
+                    .parse()
+                    .ok()
+                    .filter(|size: &u32| (16..=30).contains(size) && size.is_multiple_of(2))?
             }
             "--worst" => options.worst = arguments.next()?.parse().ok()?,
             "--no-peers" => options.peers = false,

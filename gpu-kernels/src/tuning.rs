@@ -36,7 +36,7 @@ pub struct SortTuning {
 /// The shape of a sort pass over keys of `size` bytes.
 pub const fn sort(size: usize) -> SortTuning {
     match size {
-        8 => SortTuning { threads: 256, items: 20, blocks: 3 },
-        _ => SortTuning { threads: 256, items: 32, blocks: 3 },
+        8 => SortTuning { threads: 384, items: 16, blocks: 2 },
+        _ => SortTuning { threads: 384, items: 28, blocks: 2 },
     }
 }

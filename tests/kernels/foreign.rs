@@ -5,6 +5,7 @@ use crate::kernels::arguments::scale;
 use cust::prelude::{Context, CopyDestination, DeviceBuffer, Stream, StreamFlags};
 use cust::sys;
 use std::ptr::null_mut;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use warpcraft::prelude::*;
 use warpcraft::ptx::{Kernel, Ptr, PtrMut, Slice, SliceMut};
 use warpcraft::{DeviceSliceMut, ErrorKind, Result};
@@ -94,18 +95,22 @@ fn foreign_ptx_runs_in_both_conventions() -> Result<()> {
 }
 
 /// A stream of cust's, and our handle on it.
-fn borrowed_stream() -> Option<(Device, Stream, Context)> {
+///
+/// cust copies on the legacy stream, which would break another test's capture, so the tests take turns.
+fn borrowed_stream() -> Option<(Device, Stream, Context, MutexGuard<'static, ()>)> {
+    static TURN: Mutex<()> = Mutex::new(());
     gpu()?;
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let context = Context::new(cust::device::Device::get_device(0).unwrap()).unwrap();
     let stream = Stream::new(StreamFlags::DEFAULT, None).unwrap();
     // SAFETY: the callers drop the handle first.
-    Some((unsafe { Device::from_raw_stream(0, stream.as_inner().cast()) }.unwrap(), stream, context))
+    Some((unsafe { Device::from_raw_stream(0, stream.as_inner().cast()) }.unwrap(), stream, context, turn))
 }
 
 #[test]
 fn algorithms_run_on_a_cust_buffer_and_stream_and_cust_reads_ours() -> Result<()> {
     let Some(borrowed) = borrowed_stream() else { return Ok(()) };
-    let (device, stream, _) = &borrowed;
+    let (device, stream, ..) = &borrowed;
     let (theirs, mut host) = (DeviceBuffer::from_slice(&[5, 1, 9, 3, 7]).unwrap(), [0; 5]);
     // SAFETY: the buffer outlives the slice, and is read only after the stream has finished.
     let mut keys =

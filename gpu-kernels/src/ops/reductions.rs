@@ -5,8 +5,8 @@ use crate::built_in::ship;
 use crate::columns::{Columns, Packed};
 use half::{bf16, f16};
 use warpcraft_std::float::Float;
-use warpcraft_std::number::{Number, Primitive};
-use warpcraft_std::unroll;
+use warpcraft_std::number::{Kind, Number, Primitive};
+use warpcraft_std::{add_bytes, unroll};
 
 declare! {
     /// The sum, widened: integers to 64 bits, in which they wrap, and halves to `f32`.
@@ -99,6 +99,12 @@ reduction!(Sum "sum": T as (T,) => Wide<T> => Wide<T> {
     /// Widening each byte to 64 bits would cost more than loading it.
     #[inline(always)]
     unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, _: u64, pack: &C::Pack) -> Wide<T> {
+        if const { size_of::<T>() == 1 && P::LEN == 16 } {
+            // SAFETY: the pack is one column of sixteen bytes, all of which have been read.
+            let (words, mut sum) = (unsafe { core::mem::transmute_copy::<C::Pack, [u32; 4]>(pack) }, 0);
+            unroll!(k in 4 => sum = add_bytes(sum, words[k], matches!(T::KIND, Kind::Signed)));
+            return sum.cast();
+        }
         // SAFETY: the caller's contract.
         let element = |k: usize| unsafe { C::get(pack, k) }.cast::<T::PartialSum>();
         let mut sum = element(0);

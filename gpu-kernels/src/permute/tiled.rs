@@ -7,18 +7,22 @@ use core::mem::MaybeUninit;
 use warpcraft_std::divisor::SmallDivisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
-use warpcraft_std::{afresh, always_inline, shared, thread, unroll};
+use warpcraft_std::shared::{self, Shared};
+use warpcraft_std::{afresh, always_inline, thread, unroll};
 
 const MOST_ITEMS: usize = 16;
 
 /// A tile in one side's memory order. It takes a slot to the element's offset in that side's array, its number
-/// in the source's order, and its position along each of the two ragged axes.
-pub type Slots = Walk<SmallDivisor, 4, MAX_AXES>;
+/// in the source's order, its position along each of the two ragged axes, and its place in its run.
+pub type Slots = Walk<SmallDivisor, 5, MAX_AXES>;
 
 /// Reads a tile into shared memory in the source's order, and writes it out in the destination's.
 ///
 /// A tile is a box over several axes, so both sides get long runs even when the axes are short. Every tile has
-/// the same form, so a thread works out its offsets once and keeps them for many tiles.
+/// the same form, so a thread works out its offsets once and keeps them for several tiles.
+///
+/// A sector that two blocks each write a part of costs as much as four whole ones. So where the destination's
+/// runs are not aligned, neighbouring tiles overlap a little, and each writes the sectors that start in it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PermuteTiled<U> {
@@ -29,6 +33,7 @@ pub struct PermuteTiled<U> {
     /// From a tile to its offset in each.
     pub origins: Walk<SmallDivisor, 2, MAX_AXES>,
     /// The tiles along the two fastest axes of `origins`, the only ones whose last tile may be short.
+    /// Tiles overlap along the first.
     pub ragged: [SmallDivisor; 2],
     /// The length of those last tiles.
     pub last_lens: [u32; 2],
@@ -36,6 +41,10 @@ pub struct PermuteTiled<U> {
     pub tiles: u32,
     /// The elements in a whole tile.
     pub volume: u32,
+    /// The elements of a run in the destination, before the next tile's begins.
+    pub run: u32,
+    /// The elements in a sector, less one, if tiles overlap. Otherwise zero.
+    pub sector_mask: u32,
     /// Shared memory skips one element after every `1 << pad_shift`, to spread a run over the banks.
     /// It is from 3 to 8, or 31 for none.
     pub pad_shift: u32,
@@ -44,13 +53,22 @@ pub struct PermuteTiled<U> {
 /// A thread's slots on one side, as bits: those in a whole tile, and those in the last along each ragged axis.
 type Masks = [u32; 3];
 
+/// One tile on one side.
+struct Tile<U> {
+    origin: Global<U>,
+    /// This thread's slots that it has.
+    present: u32,
+    /// Whether it is the first, and the last, along the axis on which tiles overlap.
+    ends: [bool; 2],
+}
+
 impl<U: Copy> PermuteTiled<U> {
     const ITEMS: usize = permute_items(size_of::<U>());
     /// The most elements in a tile.
     pub const TILE: usize = THREADS * Self::ITEMS;
     const PADDED: usize = Self::TILE + Self::TILE / 8;
-    /// Shared memory holds a word for each slot, then the tile.
-    const WORDS_BYTES: usize = 4 * Self::TILE;
+    /// Shared memory holds two words for each slot, then the tile.
+    const WORDS_BYTES: usize = 8 * Self::TILE;
     /// The shared memory that a block needs.
     pub const SHARED_BYTES: usize = Self::WORDS_BYTES + Self::PADDED * size_of::<U>();
 
@@ -59,52 +77,73 @@ impl<U: Copy> PermuteTiled<U> {
         number + (number >> self.pad_shift)
     }
 
-    /// Writes one column of the walk to shared memory, a word for each of this thread's slots.
+    /// Writes two words to shared memory for each of this thread's slots: its offset, and its place in its run
+    /// above its place in the tile.
     ///
     /// A loop cannot index registers, and unrolling the walk would make the kernel ten times as long.
     #[inline(always)]
-    unsafe fn tabulate(&self, slots: &Slots, column: usize) -> Masks {
-        let (words, t, mut masks) = (shared::dynamic::<u32>(0, Self::TILE), thread::thread_idx_x(), [0; 3]);
+    unsafe fn tabulate(&self, slots: &Slots) -> Masks {
+        let (words, t, mut masks) =
+            (shared::dynamic::<u32>(0, 2 * Self::TILE), thread::thread_idx_x(), [0; 3]);
         for i in 0..afresh(Self::ITEMS as u32) {
             let slot = i * THREADS as u32 + t;
-            let (walked, exists) = (slots.offsets(slot), slot < self.volume);
+            let (walked, exists) = (slots.offsets(slot).map(|column| column as u32), slot < self.volume);
             masks[0] |= u32::from(exists) << i;
-            unroll!(axis in 2 => masks[axis + 1] |= u32::from((walked[axis + 2] as u32) < self.last_lens[axis]) << i);
-            // SAFETY: the word is this thread's own.
+            unroll!(axis in 2 => masks[axis + 1] |= u32::from(walked[axis + 2] < self.last_lens[axis]) << i);
+            let (at, places) = (
+                ((i / 4 * THREADS as u32 + t) * 4 + i % 4) as usize,
+                walked[4] << 16 | self.padded(walked[1]),
+            );
+            // SAFETY: the words are this thread's own.
             unsafe {
-                words.write(
-                    ((i / 4 * THREADS as u32 + t) * 4 + i % 4) as usize,
-                    if exists { walked[column] as u32 } else { 0 },
-                )
-            };
+                words.write(at, walked[0]);
+                words.write(Self::TILE + at, if exists { places } else { 0 });
+            }
         }
         masks
     }
 
-    /// The words that this thread last tabulated for four of its slots.
+    /// The first or second word of four of this thread's slots.
     #[inline(always)]
-    unsafe fn words(batch: usize) -> [u32; 4] {
+    unsafe fn words(which: usize, batch: usize) -> [u32; 4] {
+        let at = which * Self::TILE / 4 + batch * THREADS + thread::thread_idx_x() as usize;
         // SAFETY: they are this thread's own, and the caller has written them.
-        unsafe {
-            shared::dynamic::<Quad>(0, Self::TILE / 4)
-                .read(batch * THREADS + thread::thread_idx_x() as usize)
-                .0
+        unsafe { shared::dynamic::<Quad>(0, Self::TILE / 2).read(at).0 }
+    }
+
+    #[inline(always)]
+    fn locate(&self, tile: u32, side: usize, masks: Masks) -> Tile<U> {
+        let tile = afresh(tile);
+        let (rest, first) = self.ragged[0].div_rem(tile);
+        let last =
+            [first + 1 == self.ragged[0].get(), self.ragged[1].div_rem(rest).1 + 1 == self.ragged[1].get()];
+        let mut present = masks[0];
+        unroll!(axis in 2 => present &= if last[axis] { masks[axis + 1] } else { u32::MAX });
+        Tile {
+            origin: self.arrays[side].offset(self.origins.offsets(tile)[side]).settled(),
+            present,
+            ends: [first == 0, last[0]],
         }
     }
 
-    /// Where a tile starts on one side, and which of this thread's slots it has.
+    /// Writes this thread's slots of the staged tile.
     #[inline(always)]
-    fn locate(&self, tile: u32, side: usize, masks: Masks) -> (Global<U>, u32) {
-        let tile = afresh(tile);
-        let (mut rest, mut present) = (tile, masks[0]);
-        unroll!(axis in 2 => {
-            let position;
-            (rest, position) = self.ragged[axis].div_rem(rest);
-            if position + 1 == self.ragged[axis].get() {
-                present &= masks[axis + 1];
-            }
+    unsafe fn store(&self, staged: Shared<'_, MaybeUninit<U>>, target: Tile<U>) {
+        // The places in a run at which this tile's sectors may start. The tiles at the ends take what is left over.
+        let low = if target.ends[0] { self.sector_mask.wrapping_neg() } else { 0 };
+        let span = if target.ends[1] { u32::MAX } else { self.run.wrapping_sub(low) };
+        let phase = (target.origin.address() / size_of::<U>()) as u32;
+        // SAFETY: the caller has staged the tile, and each element's sector starts in exactly one tile.
+        unroll!(batch in Self::ITEMS / 4 => unsafe {
+            let (offsets, places, mut items) = (Self::words(0, batch), Self::words(1, batch), [MaybeUninit::uninit(); 4]);
+            unroll!(k in 4 => items[k] = staged.read((places[k] & 0xffff) as usize));
+            unroll!(k in 4 => {
+                let sector = (places[k] >> 16).wrapping_sub(phase.wrapping_add(offsets[k]) & self.sector_mask);
+                if (target.present >> (batch * 4 + k) & 1 == 1) & (sector.wrapping_sub(low) < span) {
+                    target.origin.offset(offsets[k] as i32 as isize).write(items[k].assume_init());
+                }
+            });
         });
-        (self.arrays[side].offset(self.origins.offsets(tile)[side]).settled(), present)
     }
 }
 
@@ -118,33 +157,27 @@ unsafe impl<U: Copy> Kernel for PermuteTiled<U> {
     #[inline(always)]
     unsafe fn run(&self) {
         let staged = shared::dynamic::<MaybeUninit<U>>(Self::WORDS_BYTES, Self::PADDED);
-        // SAFETY: only slots that a tile has are read or written, and tiles are disjoint. Barriers, which a
-        // block's threads all reach, separate each use of shared memory from the next.
+        // SAFETY: only slots that a tile has are read. Barriers, which a block's threads all reach, separate
+        // each use of the staged tile from the next.
         unsafe {
-            let (mut from, mut places) = ([[0; 4]; MOST_ITEMS / 4], [0; MOST_ITEMS / 2]);
-            let source_masks = self.tabulate(&self.slots[0], 0);
-            unroll!(batch in Self::ITEMS / 4 => from[batch] = Self::words(batch));
-            self.tabulate(&self.slots[1], 1);
-            unroll!(batch in Self::ITEMS / 4 => {
-                let numbers = Self::words(batch);
-                unroll!(k in 4 => places[batch * 2 + k / 2] |= self.padded(numbers[k]) << (k % 2 * 16));
-            });
-            // There are no registers left for the destination's offsets, so they stay in shared memory.
-            let target_masks = self.tabulate(&self.slots[1], 0);
-
+            let (source_masks, mut from) = (self.tabulate(&self.slots[0]), [[0; 4]; MOST_ITEMS / 4]);
+            unroll!(batch in Self::ITEMS / 4 => from[batch] = Self::words(0, batch));
             let load = always_inline(
                 #[inline(always)]
                 |tile: u32| {
-                    let ((source, present), mut items) =
+                    let (source, mut items) =
                         (self.locate(tile, 0, source_masks), [MaybeUninit::uninit(); MOST_ITEMS]);
-                    unroll!(i in Self::ITEMS => if present >> i & 1 == 1 {
-                        items[i].write(source.offset(afresh(from[i / 4][i % 4]) as i32 as isize).read());
+                    unroll!(i in Self::ITEMS => if source.present >> i & 1 == 1 {
+                        items[i].write(source.origin.offset(afresh(from[i / 4][i % 4]) as i32 as isize).read());
                     });
                     items
                 },
             );
             let mut tile = thread::block_idx_x();
             let mut items = load(tile);
+            // There are no registers left for the destination's words, so they stay in shared memory.
+            let target_masks = self.tabulate(&self.slots[1]);
+
             while tile < self.tiles {
                 let (first, step) =
                     (afresh(self.padded(thread::thread_idx_x())), self.padded(THREADS as u32));
@@ -153,18 +186,12 @@ unsafe impl<U: Copy> Kernel for PermuteTiled<U> {
                 thread::sync_threads();
 
                 // The next tile's loads are in flight while this one is written.
-                let (target, present) = self.locate(tile, 1, target_masks);
+                let target = self.locate(tile, 1, target_masks);
                 tile += thread::grid_dim_x();
                 if tile < self.tiles {
                     items = load(tile);
                 }
-                unroll!(batch in Self::ITEMS / 4 => {
-                    let (to, mut four) = (Self::words(batch), [MaybeUninit::uninit(); 4]);
-                    unroll!(k in 4 => four[k] = staged.read((afresh(places[batch * 2 + k / 2]) >> (k % 2 * 16) & 0xffff) as usize));
-                    unroll!(k in 4 => if present >> (batch * 4 + k) & 1 == 1 {
-                        target.offset(to[k] as i32 as isize).write(four[k].assume_init());
-                    });
-                });
+                self.store(staged, target);
             }
         }
     }

@@ -50,6 +50,17 @@ pub fn afresh(#[allow(unused_mut)] mut x: u32) -> u32 {
     x
 }
 
+/// [`afresh`] for an index or an address.
+#[inline(always)]
+pub(crate) fn afresh_wide(#[allow(unused_mut)] mut x: usize) -> usize {
+    // SAFETY: no instruction at all.
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::arch::asm!("// {}", inout(reg64) x, options(nomem, nostack));
+    }
+    x
+}
+
 /// Byte `index` of `x`, which is below 4, in one instruction where a shift and a mask take two.
 #[inline(always)]
 pub fn byte_of(x: u32, index: u32) -> u32 {
@@ -64,4 +75,29 @@ pub fn byte_of(x: u32, index: u32) -> u32 {
     }
     #[cfg(not(target_arch = "nvptx64"))]
     x.to_le_bytes()[index as usize].into()
+}
+
+/// `total` plus the four bytes of `x`, as `i8`s or `u8`s, in one instruction.
+#[inline(always)]
+pub fn add_bytes(total: i32, x: u32, signed: bool) -> i32 {
+    #[cfg(target_arch = "nvptx64")]
+    {
+        let mut total = total;
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            match signed {
+                true => {
+                    core::arch::asm!("dp4a.s32.u32 {0}, {1}, 0x01010101, {0};", inout(reg32) total, in(reg32) x, options(pure, nomem, nostack))
+                }
+                false => {
+                    core::arch::asm!("dp4a.u32.u32 {0}, {1}, 0x01010101, {0};", inout(reg32) total, in(reg32) x, options(pure, nomem, nostack))
+                }
+            }
+        }
+        total
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    x.to_le_bytes()
+        .into_iter()
+        .fold(total, |total, byte| total + if signed { i32::from(byte as i8) } else { byte.into() })
 }

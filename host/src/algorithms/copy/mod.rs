@@ -2,13 +2,14 @@
 
 mod cpu;
 mod plan;
+mod tiling;
 
 use super::dims::{self, Dim};
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::Buffer;
 use crate::operands::Column;
-use plan::{Matrices, Tiling, Units};
+use plan::{Matrices, Units};
 use warpcraft_kernels::permute::{PermuteTiled, Quad, TransposePacked};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::kernel::Compiled;
@@ -75,8 +76,8 @@ where
     }
     let limits = to.device.limits();
     plan::in_pieces(units.dims.clone(), [0, 0], 2 * limits.launch_len, &mut |[source, target], dims| {
-        let kernel = Tiling::new(dims, PermuteTiled::<U>::TILE)
-            .kernel([from.global::<U>(false).offset(source), to.global(true).offset(target)]);
+        let kernel =
+            tiling::kernel(dims, [from.global::<U>(false).offset(source), to.global(true).offset(target)]);
         // SAFETY: the caller's contract, and a piece's offsets fit an `i32`.
         unsafe {
             to.device.launch_blocks(

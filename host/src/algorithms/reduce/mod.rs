@@ -127,7 +127,7 @@ where
     O: Columns,
 {
     let (rows, acc) = (dims::volume(kept), std::alloc::Layout::new::<R::Acc>());
-    let plan = Plan::new(kept, along, I::SIZES[0], acc, device.limits());
+    let plan = Plan::new(kept, along, acc, device.limits());
     let parts = plan.parts();
     let scratch =
         Buffer::scratch(device, if parts > 1 { (parts * rows).saturating_mul(acc.size()) } else { 0 })?;

@@ -13,6 +13,11 @@ const SCRATCH_BYTES: usize = 1_000_000;
 pub(super) const MOST_PARTS_A_THREAD: usize = 32;
 /// The warps that a multiprocessor holds at once.
 const RESIDENT_WARPS: usize = 64;
+/// Rows are cut into chunks until the warps fill the device this many times, but a chunk keeps this many steps.
+const WAVES: usize = 4;
+const LEAST_STEPS: usize = 8;
+/// The blocks of a flat reduction, for each multiprocessor.
+const FLAT_BLOCKS: usize = 12;
 
 pub(crate) fn knob(name: &str, default: usize) -> usize {
     std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
@@ -20,7 +25,7 @@ pub(crate) fn knob(name: &str, default: usize) -> usize {
 
 /// The blocks for a flat reduction of `tiles`, with room for `most` partials.
 pub(super) fn flat_blocks(tiles: usize, most: usize, limits: &Limits) -> usize {
-    tiles.div_ceil(WARPS).min(limits.multiprocessors * knob("FB", 32)).min(most).max(1)
+    tiles.div_ceil(WARPS).min(limits.multiprocessors * FLAT_BLOCKS).min(most).max(1)
 }
 
 /// A stretch of every row that one launch takes. Positions in it fit 32 bits.
@@ -67,33 +72,27 @@ fn floor_power_of_two(n: usize) -> usize {
 }
 
 /// Whether to take the kernel for short rows, and how many lanes share a row.
-fn spread(kept: &[InOut], along: &[Dim<MAX_COLUMNS>], _size: usize) -> (bool, usize) {
+fn spread(kept: &[InOut], along: &[Dim<MAX_COLUMNS>]) -> (bool, usize) {
     let (rows, len) = (dims::volume(kept), dims::volume(along));
     let (across, within) = (kept.first().unwrap_or(&Dim::UNIT), along.first().unwrap_or(&Dim::UNIT));
-    let wanted = if across.distance(0..MAX_COLUMNS) < within.distance(0..MAX_COLUMNS) {
-        floor_power_of_two(32 / across.len)
-    } else {
-        within.len.min(32).next_power_of_two()
+    // These many lanes on a row would make a warp's loads adjacent. Fewer cost little, since L1 serves the
+    // rest of each line, and they spare steps across lanes. The thresholds come from a sweep on an H100.
+    let adjacent = match across.distance(0..MAX_COLUMNS) < within.distance(0..MAX_COLUMNS) {
+        true => floor_power_of_two(32 / across.len),
+        false => within.len.min(32).next_power_of_two(),
     };
-    let wanted = wanted.max(32 / rows.min(32).next_power_of_two());
-    let (short, lanes) = if len >= 2 * wanted.max(4) {
-        (false, wanted.min(floor_power_of_two(len / 8)))
-    } else {
-        (true, wanted.min(floor_power_of_two(len / 2)))
+    let worthwhile = match len {
+        0..11 => 1,
+        11..24 => 2,
+        _ => floor_power_of_two(len / 23).max(4),
     };
-    (knob("SHORT", short.into()) == 1, knob("LANES", lanes))
+    (len <= 32, adjacent.max(32 / rows.min(32).next_power_of_two()).min(worthwhile))
 }
 
 impl Plan {
-    /// Plans the reduction of rows `along` some axes, one for each position of the `kept` axes. An element
-    /// has `size` bytes, and an accumulator the layout `acc`.
-    pub(super) fn new(
-        kept: &[InOut],
-        along: &[Dim<MAX_COLUMNS>],
-        size: usize,
-        acc: Layout,
-        limits: &Limits,
-    ) -> Self {
+    /// Plans the reduction of rows `along` some axes, one for each position of the `kept` axes. `acc` is
+    /// the layout of an accumulator.
+    pub(super) fn new(kept: &[InOut], along: &[Dim<MAX_COLUMNS>], acc: Layout, limits: &Limits) -> Self {
         let mut pieces = Vec::new();
         let whole = Piece {
             dims: along.iter().copied().collect(),
@@ -106,12 +105,11 @@ impl Plan {
         cut(whole, limits.launch_len - 1, &mut pieces);
 
         let (rows, len) = (dims::volume(kept), dims::volume(&pieces[0].dims));
-        let (short, lanes) = spread(kept, along, size);
+        let (short, lanes) = spread(kept, along);
         let (warp_rows, step) = if short { (4 * 32 / lanes, 2 * lanes) } else { (32 / lanes, 8 * lanes) };
-        // Rows are cut into chunks until there are several waves of warps, but a chunk stays a few steps long.
         let row_warps = rows.div_ceil(warp_rows);
-        let chunks = (knob("WAVES", 8) * RESIDENT_WARPS * limits.multiprocessors / row_warps)
-            .min(len / (knob("MINSTEPS", 4) * step))
+        let chunks = (WAVES * RESIDENT_WARPS * limits.multiprocessors / row_warps)
+            .min(len / (LEAST_STEPS * step))
             .max(1);
         let can_share = !short && acc.align() <= 16 && THREADS * acc.size() <= 32 << 10;
         let warps = if can_share { floor_power_of_two(chunks.min(WARPS)) } else { 1 };

@@ -34,6 +34,19 @@ fn compile(ptx: &CStr, entry: &str) -> Result<sys::CUmodule> {
     })
 }
 
+/// The driver sizes a kernel's stack itself, unless it calls through pointers, as `println!` does. Then the
+/// context's limit applies, and the default is too small to format a float. It is raised only for such a
+/// kernel, since the driver reserves it for every thread that the GPU can hold.
+fn make_room_for_indirect_calls() -> Result<()> {
+    const STACK_BYTES: usize = 6 << 10;
+    let (limit, to) = (sys::CUlimit::CU_LIMIT_STACK_SIZE, "raise the GPU's stack size");
+    // SAFETY: the driver writes one size; setting a limit has no preconditions.
+    unsafe {
+        let enough = fetch(0, to, |bytes| sys::cuCtxGetLimit(bytes, limit))? >= STACK_BYTES;
+        if enough { Ok(()) } else { check(sys::cuCtxSetLimit(limit, STACK_BYTES), to) }
+    }
+}
+
 impl Function {
     /// Has the driver compile `ptx`.
     pub(super) fn load(gpu: &Gpu, ptx: &str, entry: &str) -> Result<Self> {
@@ -43,6 +56,9 @@ impl Function {
         };
         let (name, module) = (text(entry)?, compile(&text(ptx)?, entry)?);
         let mut function = Self { module, handle: null_mut(), max_threads: 0 };
+        if ptx.contains(".callprototype") {
+            make_room_for_indirect_calls()?;
+        }
         // SAFETY: the module is loaded, and the name ends in a zero.
         let found = unsafe { sys::cuModuleGetFunction(&mut function.handle, module, name.as_ptr()) };
         ensure!(found == sys::cudaError_enum::CUDA_SUCCESS, Ptx, "the PTX has no entry point `{entry}`");

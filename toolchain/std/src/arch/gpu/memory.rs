@@ -29,18 +29,14 @@ pub(crate) fn reserved_shared() -> u32 {
     offset
 }
 
-/// An ordinary pointer that the optimiser knows to be in global memory.
+/// An ordinary pointer that ptxas can see is in global memory, so that its loads are not generic ones.
 #[inline(always)]
-pub(crate) unsafe fn global_pointer<T>(address: usize) -> *mut T {
-    #[allow(improper_ctypes)]
-    unsafe extern "C" {
-        #[link_name = "llvm.nvvm.isspacep.global"]
-        fn is_global(pointer: *const u8) -> bool;
+pub(crate) unsafe fn global_pointer<T>(mut address: usize) -> *mut T {
+    // SAFETY: the caller passes an address in global memory, which the two conversions leave as it is.
+    unsafe {
+        asm!("cvta.to.global.u64 {0}, {0}; cvta.global.u64 {0}, {0};", inout(reg64) address, options(pure, nomem, nostack));
     }
-    let pointer = core::ptr::with_exposed_provenance_mut::<T>(address);
-    // SAFETY: the caller passes an address in global memory.
-    unsafe { core::hint::assert_unchecked(is_global(pointer.cast())) };
-    pointer
+    core::ptr::with_exposed_provenance_mut(address)
 }
 
 /// Only the simulator checks contracts.
