@@ -2,7 +2,7 @@
 
 pub use warpcraft_kernels::ops::{GenerateKey, MapKey, ReduceKey};
 pub use warpcraft_kernels::{generate_entries, map_entries, reduce_entries};
-pub use warpcraft_std::args::{Param, Slice, Value, counted};
+pub use warpcraft_std::args::{Accepts, Param, Slice, Value, counted};
 pub use warpcraft_std::entry;
 pub use warpcraft_std::kernel::{Code, Compiled, Kernel, Ptx, mix};
 

@@ -140,6 +140,20 @@ fn slices_can_be_compared_though_the_gpu_has_no_memcmp() {
 }
 
 #[test]
+fn arguments_may_borrow_tables_and_slices_take_ranges() {
+    on_each_device(|device| {
+        let (x, mut sums) = (DeviceVec::<f32>::arange(device, 6)?, DeviceVec::zeros(device, 3)?);
+        let op = Weighted { weights: x.as_table()? };
+        pair_sums::launch(device, Grid::covering(3), op, x.slice(5..)?.as_table()?, &x, &mut sums)?;
+        assert_eq!(sums.to_vec()?, [5.0, 10.0, 23.0]);
+        let far = DeviceVec::zeros(&device.fork()?, 1)?;
+        let launched = pair_sums::launch(device, Grid::covering(3), op, far.as_table()?, &x, &mut sums);
+        assert_error(launched, ErrorKind::DeviceMismatch, &["`bias`"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_grid_that_cannot_run_names_the_limit() {
     on_each_device(|device| {
         let refused =

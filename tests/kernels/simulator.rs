@@ -43,6 +43,41 @@ planted_and_mended! {
     partial_shuffle: ["shuffle", "not all threads reach", "has left"];
     unwritten: ["thread [54, 0, 0] reads shared memory that nothing wrote"];
     deadlock + counters: ["deadlock"];
+    block_wait + flags: ["deadlock"];
+    relay: ["shared memory"];
+}
+
+#[test]
+fn atomics_that_change_nothing_are_no_deadlock() {
+    let device = Device::simulator();
+    let mut best = DeviceVec::filled(&device, 1, -1.0).unwrap();
+    largest::launch(&device, Grid::new(1, 32), &DeviceVec::zeros(&device, 200_000).unwrap(), &mut best)
+        .unwrap();
+    assert_eq!(best.to_vec().unwrap(), [0.0]);
+}
+
+#[test]
+fn a_panic_ends_the_blocks_that_wait_for_it() {
+    for device in [Device::cpu(), Device::simulator()] {
+        let launched = abandons::launch(&device, Grid::new(8, 1), &mut DeviceVec::zeros(&device, 2).unwrap());
+        assert_error(launched, ErrorKind::Trap, &["abandoned"]);
+    }
+}
+
+#[test]
+fn a_destructor_may_launch_while_its_thread_unwinds() {
+    struct Sums<'a>(&'a mut u64);
+    impl Drop for Sums<'_> {
+        fn drop(&mut self) {
+            *self.0 = DeviceVec::<u32>::arange(&Device::simulator(), 1000).and_then(|x| x.sum()).unwrap_or(0);
+        }
+    }
+    let mut sum = 0;
+    let unwound = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        let _sums = Sums(&mut sum);
+        std::panic::resume_unwind(Box::new(()));
+    }));
+    assert_eq!((unwound.is_err(), sum), (true, 499_500));
 }
 
 #[test]

@@ -108,6 +108,7 @@ macro_rules! declare {
         // SAFETY: it is `repr(C)` and holds only plain numbers.
         unsafe impl $(<$type: bytemuck::Pod>)? warpcraft_std::args::Value for $name $(<$type>)? {
             const ELEMENTS: u64 = 0;
+            type Borrowing<'a> = Self;
 
             #[inline(always)]
             unsafe fn admit(&mut self, _: u64) -> Result<(), u64> {

@@ -131,7 +131,7 @@ impl<U: Copy> PermuteTiled<U> {
     unsafe fn store(&self, staged: Shared<'_, MaybeUninit<U>>, target: Tile<U>) {
         // The places in a run at which this tile's sectors may start. The tiles at the ends take what is left over.
         let low = if target.ends[0] { self.sector_mask.wrapping_neg() } else { 0 };
-        let span = if target.ends[1] { u32::MAX } else { self.run.wrapping_sub(low) };
+        let span = if target.ends[1] { 2 * Self::TILE as u32 } else { self.run.wrapping_sub(low) };
         let phase = (target.origin.address() / size_of::<U>()) as u32;
         // SAFETY: the caller has staged the tile, and each element's sector starts in exactly one tile.
         unroll!(batch in Self::ITEMS / 4 => unsafe {

@@ -5,10 +5,11 @@ use crate::error::{Error, Result, error};
 use rayon::prelude::*;
 use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::panic::resume_unwind;
 use std::ptr::with_exposed_provenance_mut;
 use std::time::{Duration, Instant};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
-use warpcraft_sim::{AccessCounts, Fault};
+use warpcraft_sim::{AccessCounts, Fault, Queue};
 
 /// An H100's, so that what runs there runs here.
 const SHARED_BYTES: usize = (227 << 10) - warpcraft_sim::RESERVED_SHARED as usize;
@@ -74,6 +75,13 @@ impl Backend for Host {
         if start.is_null() {
             return Err(refused());
         }
+        #[cfg(target_os = "linux")]
+        if bytes >= 4 << 20 {
+            // Faulting in small pages takes longer than a map does. This is only advice, so it may fail.
+            let skipped = start.align_offset(4096);
+            // SAFETY: the range lies in the allocation, and its contents do not change.
+            unsafe { libc::madvise(start.add(skipped).cast(), bytes - skipped, libc::MADV_HUGEPAGE) };
+        }
         if self.seed.is_some() {
             // A kernel that counts on fresh memory being zero should fail here, not on the GPU.
             // SAFETY: the bytes were just allocated.
@@ -103,20 +111,22 @@ impl Backend for Host {
 
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         let &Launch { geometry, thread, .. } = launch;
-        let outcome = if let Some(seed) = self.seed {
-            let mut counts = COUNTS.get();
-            let outcome = warpcraft_sim::simulate(geometry, seed, counts.as_mut(), thread);
-            COUNTS.set(counts);
-            outcome
-        } else {
-            // Blocks start in order, as on a GPU, so one may wait for an earlier one.
-            let (blocks, workers) = (geometry.block_count(), rayon::current_num_threads() as u64);
-            let batch = blocks.div_ceil(64 * workers);
-            let starts = (0..blocks).step_by(batch as usize).par_bridge();
-            starts.try_for_each(|first| {
-                warpcraft_sim::execute(geometry, first..blocks.min(first + batch), thread)
-            })
+        let mut counts = COUNTS.get();
+        let mut run = || match self.seed {
+            Some(seed) => warpcraft_sim::simulate(geometry, seed, counts.as_mut(), thread),
+            None => {
+                let workers = rayon::current_num_threads().min(geometry.block_count() as usize);
+                let queue = Queue::new(geometry, workers);
+                (0..workers).into_par_iter().try_for_each(|_| queue.work(thread))
+            }
         };
+        // Fibers skip their barriers while their thread unwinds, so a launch from a destructor needs another.
+        let outcome = match std::thread::panicking() {
+            true => std::thread::scope(|scope| scope.spawn(run).join())
+                .unwrap_or_else(|panic| resume_unwind(panic)),
+            false => run(),
+        };
+        COUNTS.set(counts);
         outcome.map_err(|fault| report(launch.entry.name, fault))
     }
 

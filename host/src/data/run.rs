@@ -199,8 +199,8 @@ where
 {
     let input = input(data)?;
     let (reduced, shape) = resolve(&input, axes.clone())?;
+    let output = output(out)?.into_output(input.device(), &shape)?;
     if size_of::<O::Item>() == size_of::<u64>() {
-        let output = output(out)?.into_output(input.device(), &shape)?;
         // SAFETY: as in `reduce_into`; an index has the same bits as an `i64`.
         return unsafe { reduce::reduce::<R, S::Columns, (u64,)>(op, &input, reduced, &output) };
     }
@@ -213,5 +213,6 @@ where
         .map(|(len, _)| len)
         .product();
     ensure!(len <= 1 << 32, Shape, "indices into {len} elements do not fit a u32; use u64 or i64");
+    drop(output);
     map_into(&reduce_axes::<S, R, (u64,)>(data, axes, op)?, Cast::<O::Item>::default(), out)
 }

@@ -9,22 +9,28 @@ use crate::error::{Result, error};
 use crate::operands::Column;
 use bytemuck::Pod;
 use warpcraft_std::args::{
-    Atomics, ByValue, Extent, Out, RawOut, RawShared, RawView, Scatter, Slice, Value, View,
+    Accepts, Atomics, ByValue, Extent, Out, RawOut, RawShared, RawView, Scatter, Slice, Value, View,
 };
 use warpcraft_std::shared::{Shared, SharedArray};
 
 /// An argument for a parameter of this `Form`.
+///
+/// # Safety
+/// What `lower` returns is valid on the launcher's device for as long as the argument is borrowed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not fit this parameter of the kernel",
     label = "the parameter is `{Form}`",
     note = "pass `&data` for a slice or `View`, `&mut data` for an `Out`, `Atomics` or `Scatter`, and a length for a `Shared`; element types must match"
 )]
-pub trait Argument<Form> {
+pub unsafe trait Argument<Form> {
     /// The form in which it crosses.
     type Raw;
 
     /// Checks it, and gives that form.
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<Self::Raw>;
+    ///
+    /// # Safety
+    /// Only the launch may use the result.
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<Self::Raw>;
 }
 
 impl Launcher<'_> {
@@ -55,35 +61,39 @@ impl Launcher<'_> {
     }
 }
 
-impl<T: Value> Argument<ByValue<T>> for T {
-    type Raw = T;
+// SAFETY: the value is admitted to the device, and borrows what it did.
+unsafe impl<T: Value, P: Accepts<T>> Argument<ByValue<P>> for T {
+    type Raw = P;
 
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<T> {
-        // SAFETY: the value goes straight to the launch.
-        unsafe { admit(launcher.device, self) }
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<P> {
+        // SAFETY: the value goes straight to the launch, and the types differ only in lifetimes.
+        unsafe { admit(launcher.device, self).map(|value| std::mem::transmute_copy(&value)) }
     }
 }
 
-impl<T: Pod, S: Source<Item = T>> Argument<Slice<T>> for &S {
+// SAFETY: the data is borrowed, contiguous and on the device.
+unsafe impl<T: Pod, S: Source<Item = T>> Argument<Slice<T>> for &S {
     type Raw = [usize; 2];
 
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<[usize; 2]> {
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<[usize; 2]> {
         launcher.column_of(self)?.flattened("pass it as a slice").map(|column| [column.address, column.len()])
     }
 }
 
-impl<T: Pod, S: Source<Item = T>, const N: usize> Argument<View<'static, T, N>> for &S {
+// SAFETY: the data is borrowed and on the device.
+unsafe impl<T: Pod, S: Source<Item = T>, const N: usize> Argument<View<'static, T, N>> for &S {
     type Raw = RawView<N>;
 
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
         launcher.view(self)
     }
 }
 
-impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<Out<'static, T, N>> for &mut S {
+// SAFETY: the data is borrowed exclusively and on the device.
+unsafe impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<Out<'static, T, N>> for &mut S {
     type Raw = RawOut<N>;
 
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawOut<N>> {
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawOut<N>> {
         launcher.has_out = true;
         launcher.view(self).map(|view| RawOut(view, Extent::new(view.shape)))
     }
@@ -91,10 +101,11 @@ impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<Out<'static, T, N>> for
 
 macro_rules! shared_writes {
     ($($form:ident)*) => {$(
-        impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<$form<'static, T, N>> for &mut S {
+        // SAFETY: the data is borrowed exclusively and on the device.
+        unsafe impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<$form<'static, T, N>> for &mut S {
             type Raw = RawView<N>;
 
-            fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
+            unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
                 launcher.has_other_effects = true;
                 launcher.view(self)
             }
@@ -103,18 +114,20 @@ macro_rules! shared_writes {
 }
 shared_writes!(Atomics Scatter);
 
-impl<T> Argument<Shared<'static, T>> for usize {
+// SAFETY: the launcher claims the room.
+unsafe impl<T> Argument<Shared<'static, T>> for usize {
     type Raw = RawShared;
 
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawShared> {
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawShared> {
         Ok(launcher.share::<T>(self))
     }
 }
 
-impl<T, const N: usize> Argument<SharedArray<'static, T, N>> for () {
+// SAFETY: the launcher claims the room.
+unsafe impl<T, const N: usize> Argument<SharedArray<'static, T, N>> for () {
     type Raw = RawShared;
 
-    fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawShared> {
+    unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawShared> {
         Ok(launcher.share::<T>(N))
     }
 }

@@ -30,8 +30,12 @@ impl<'a> Launcher<'a> {
     }
 
     /// Checks the argument for the parameter `name`, and gives the form in which it crosses.
-    pub fn lower<Form, A: Argument<Form>>(&mut self, name: &str, argument: A) -> Result<A::Raw> {
-        argument.lower(self).map_err(|cause| {
+    ///
+    /// # Safety
+    /// Only the launch may use the result.
+    pub unsafe fn lower<Form, A: Argument<Form>>(&mut self, name: &str, argument: A) -> Result<A::Raw> {
+        // SAFETY: the caller's contract.
+        unsafe { argument.lower(self) }.map_err(|cause| {
             Error::new(cause.kind(), format_args!("argument `{name}` of `{}`: {cause}", self.kernel))
         })
     }

@@ -93,3 +93,13 @@ pub fn nothing() {}
 pub fn greet(x: f32, name: [u8; 3]) {
     println!("thread {} of {} has {x:.2} and {name:?}{:>300}", thread::index(), thread::count(), "|");
 }
+
+#[op]
+pub struct Weighted<'a> {
+    pub weights: Table<'a, f32>,
+}
+
+#[kernel]
+pub fn pair_sums(op: Weighted<'_>, bias: Table<f32>, pairs: &[f32], sums: Out<f32>) {
+    sums.for_each(|i, sum| *sum = op.weights[i] * pairs[2 * i..2 * i + 2].iter().sum::<f32>() + bias[0]);
+}

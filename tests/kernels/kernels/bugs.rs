@@ -132,3 +132,57 @@ pub fn strided(stride: usize, input: &[f32], slots: SharedArray<f32, 2048>, out:
     unsafe { slots.write(t() * stride, 0.0) };
     out.for_each(|i, out| *out = input[i * stride]);
 }
+
+/// The whole block waits for a flag, which its first thread polls and passes on.
+#[kernel]
+pub fn block_wait(planted: bool, _out: Scatter<u32>, flags: Atomics<u32>, seen: SharedArray<u32, 1>) {
+    flags.at(usize::from(planted)).store(1);
+    loop {
+        unsafe {
+            if t() == 0 {
+                seen.write(0, flags.at(0).load()); // block_wait
+            }
+            thread::sync_threads();
+            if thread::sync_threads_count(seen.read(0) == 1) > 0 {
+                return;
+            }
+        }
+    }
+}
+
+/// Lane 0's write reaches lane 2 through two syncs of two lanes each.
+#[kernel]
+pub fn relay(planted: bool, out: Scatter<u32>, slot: SharedArray<u32, 1>) {
+    unsafe {
+        if t() == 0 {
+            slot.write(0, 1);
+        }
+        if t() < 2 && !planted {
+            warp::sync_warp(0b011);
+        }
+        if t() == 1 || t() == 2 {
+            warp::sync_warp(0b110);
+        }
+        if t() == 2 {
+            out.write(thread::index_1d(), slot.read(0)); // relay
+        }
+    }
+}
+
+/// No bug: a long run of atomics that change nothing.
+#[kernel]
+pub fn largest(values: &[f32], best: Atomics<f32>) {
+    (thread::index()..values.len())
+        .step_by(thread::count())
+        .for_each(|i| _ = best.at(0).fetch_max(values[i]));
+}
+
+/// The first block panics once another waits for it, or it has given up on that.
+#[kernel]
+pub fn abandons(counters: Atomics<u32>) {
+    if counters.at(0).fetch_add(1) == 0 {
+        let waited = (0..20_000).any(|_| counters.at(0).load() > 1);
+        panic!("abandoned, waited for: {waited}");
+    }
+    while counters.at(1).load() == 0 {}
+}

@@ -2,7 +2,7 @@
 
 use crate::embed;
 use crate::instances::Choices;
-use crate::types::{bare, last_segment, with_static_lifetimes};
+use crate::types::{bare, last_segment, with_lifetimes};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -13,7 +13,7 @@ use syn::{
 };
 
 /// The parameter types whose lifetime may be left out.
-const BORROWING: [&str; 6] = ["View", "Out", "Atomics", "Scatter", "Shared", "SharedArray"];
+const BORROWING: [&str; 7] = ["Table", "View", "Out", "Atomics", "Scatter", "Shared", "SharedArray"];
 
 struct Parameter {
     name: Ident,
@@ -33,7 +33,7 @@ impl Parameter {
             Pat::Ident(pattern) => pattern.ident.clone(),
             _ => format_ident!("argument_{position}"),
         };
-        let mut lowered = with_static_lifetimes(bare(&input.ty));
+        let mut lowered = with_lifetimes(bare(&input.ty), "'static");
         let is_passed = last_segment(&lowered).is_none_or(|segment| segment.ident != "SharedArray");
         let is_slice = matches!(lowered, Type::Reference(_));
         match &mut lowered {
@@ -208,7 +208,7 @@ fn launchers(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
     let lower = |p: &Parameter| {
         let (name, param, label) = (&p.name, p.as_param(), p.name.to_string());
         let argument = if p.is_passed { quote!(#name) } else { quote!(()) };
-        quote!(#launch.lower::<#param::Form, _>(#label, #argument)?)
+        quote!(unsafe { #launch.lower::<#param::Form, _>(#label, #argument) }?)
     };
     let (lowered, arrays) =
         (parameters.iter().map(lower), parameters.iter().filter(|p| !p.is_passed).map(lower));
@@ -230,7 +230,7 @@ fn launchers(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
             /// `threads` threads and `shared_bytes` more bytes in `Shared` parameters.
             pub fn resources(#device: &::warpcraft::Device, threads: usize, shared_bytes: usize) -> ::warpcraft::Result<::warpcraft::Resources> {
                 let mut #launch = ::warpcraft::__private::Launcher::new(#device, #label);
-                #(#arrays;)*
+                #(let _ = #arrays;)*
                 #launch.resources::<__Arguments #used>(#code, threads, shared_bytes)
             }
         }

@@ -38,7 +38,7 @@ pub fn op(arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// | Parameter | The host passes |
 /// |---|---|
-/// | a number, `bool`, `Pod` type or op struct | the value |
+/// | a number, `bool`, `Pod` type, op struct or `Table` | the value |
 /// | `&[T]` | `&data`, contiguous |
 /// | `View<T, N>` | `&data` of rank `N` |
 /// | `Out<T, N>`, `Atomics<T, N>`, `Scatter<T, N>` | `&mut data` of rank `N` |

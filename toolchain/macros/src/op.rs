@@ -2,7 +2,7 @@
 
 use crate::embed;
 use crate::instances::{Choices, Instance};
-use crate::types::{last_segment, with_static_lifetimes};
+use crate::types::{last_segment, with_lifetimes};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -58,10 +58,15 @@ fn for_struct(mut item: ItemStruct) -> TokenStream {
             .extend(quote!(#conditions let () = unsafe { #field_type::admit(&mut self.#member, device) }?;));
     }
     let name = &item.ident;
+    let [lasting, borrowing] =
+        ["'static", "'__borrow"].map(|lifetime| with_lifetimes(&parse_quote!(#name #arguments), lifetime));
     quote! {
         #item
 
+        unsafe impl #parameters ::warpcraft::__private::Accepts<#name #arguments> for #lasting #bounds {}
+
         unsafe impl #parameters #value for #name #arguments #bounds {
+            type Borrowing<'__borrow> = #borrowing;
             const ELEMENTS: u64 = {
                 let layout = 0;
                 #layouts
@@ -110,7 +115,7 @@ fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
     }
     let output = output.ok_or_else(|| Error::new(segment.span(), "an op needs `type Output`"))?;
 
-    let (op, static_op) = (&item.self_ty, with_static_lifetimes(&item.self_ty));
+    let (op, static_op) = (&item.self_ty, with_lifetimes(&item.self_ty, "'static"));
     let op_name = last_segment(op).map(|segment| segment.ident.to_string()).unwrap_or_default();
     let lifetimes = Vec::from_iter(item.generics.lifetimes());
     let mut expanded = TokenStream::new();

@@ -16,15 +16,15 @@ pub(crate) fn last_segment(ty: &Type) -> Option<&PathSegment> {
     if let Type::Path(path) = bare(ty) { path.path.segments.last() } else { None }
 }
 
-/// `ty` with every written lifetime made `'static`, for places that have none in scope.
-pub(crate) fn with_static_lifetimes(ty: &Type) -> Type {
-    struct Static;
-    impl VisitMut for Static {
+/// `ty` with every written lifetime replaced by `name`: `'static`, for a place that has none in scope.
+pub(crate) fn with_lifetimes(ty: &Type, name: &str) -> Type {
+    struct Rename<'a>(&'a str);
+    impl VisitMut for Rename<'_> {
         fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-            *lifetime = Lifetime::new("'static", lifetime.span());
+            *lifetime = Lifetime::new(self.0, lifetime.span());
         }
     }
     let mut ty = ty.clone();
-    Static.visit_type_mut(&mut ty);
+    Rename(name).visit_type_mut(&mut ty);
     ty
 }

@@ -155,16 +155,24 @@ impl Block {
                 _ => return,
             }
         }
-        let mut known = Known::default();
+        let (mut known, mut met) = (Known::default(), [0; 32]);
         if matches!(offer, Offer::Sync) {
-            lanes(mask).for_each(|lane| known.join(&warp[lane].order.known));
+            for (lane, order) in lanes(mask).map(|lane| (lane, &warp[lane].order)) {
+                known.join(&order.known);
+                order
+                    .met
+                    .iter()
+                    .flat_map(|theirs| theirs.iter())
+                    .zip(&mut met)
+                    .for_each(|(&time, met)| *met = time.max(*met));
+                met[lane] = now;
+            }
         }
         for lane in lanes(mask) {
             let me = &mut warp[lane];
             match offers[lane] {
                 Offer::Sync => {
-                    let met = me.order.met.get_or_insert_default();
-                    lanes(mask).for_each(|other| met[other] = now);
+                    **me.order.met.get_or_insert_default() = met;
                     me.order.known = known.clone();
                 }
                 Offer::Match(key) => {

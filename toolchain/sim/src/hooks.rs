@@ -200,13 +200,17 @@ fn check(
         block.requests.record(thread, (site, shared), address..address + size);
     }
     if access == Access::Exclusive {
+        // A thread that reads new input between its atomics is working, not waiting.
+        if run.idle_polls > 0 && run.polled.insert((block.id, thread, address)) {
+            run.idle_polls = 0;
+        }
         return true;
     }
     let writes = !matches!(access, Access::Read | Access::AtomicRead);
     let atomic = !matches!(access, Access::Read | Access::Write);
     if atomic {
         run.published.exchange(address, block.id, &mut block.threads[thread].order, writes);
-    } else if writes {
+    } else if writes && !shared {
         run.idle_polls = 0;
     }
     let now = Stamp { site, block: block.id, time: run.clock, thread: thread as u16, writes, atomic };
@@ -237,24 +241,31 @@ fn check(
     false
 }
 
-/// Follows every atomic. One that left memory as it was may be a wait, so other threads get a turn.
+/// Follows every atomic. One that left memory as it was may be a wait, so other threads get a turn. They
+/// sometimes do after the others too, since a lock can be tried by adding and subtracting.
 #[track_caller]
-pub fn after_atomic(address: usize, changed: bool) {
+pub fn after_atomic(address: usize, polled: bool) {
     let site = Location::caller();
-    let waits = Run::try_with(|run| {
-        if changed || std::thread::panicking() {
-            run.idle_polls = 0;
+    let yields = Run::try_with(|run| {
+        if std::thread::panicking() {
             return false;
         }
         let (slot, thread) = run.current;
         let block = &mut run.blocks[slot];
-        // Unchecked, the awaited block may be running on another core.
-        run.idle_polls += usize::from(run.checked && !run.polled.insert((block.id, thread, address)));
-        run.last_poll = Some((block.id, thread, site));
-        block.ready.push_back(thread);
-        true
+        if polled {
+            // Unchecked, the awaited block may be running on another core.
+            run.idle_polls += usize::from(run.checked && !run.polled.insert((block.id, thread, address)));
+            run.last_poll = Some((block.id, thread, site));
+        } else {
+            run.idle_polls = 0;
+        }
+        let yields = polled || run.random.u8(..) < 4;
+        if yields {
+            block.ready.push_back(thread);
+        }
+        yields
     });
-    if waits == Some(true) {
+    if yields == Some(true) {
         switch();
     }
 }

@@ -1,7 +1,7 @@
 //! Runs GPU kernels on the CPU, one fiber a thread.
 //!
 //! [`simulate`] keeps several blocks alive, switches among them by a seed and checks every access.
-//! [`execute`] runs blocks one after another with no memory checks. Kernel code reaches either through
+//! A [`Queue`] runs blocks one after another with no memory checks. Kernel code reaches either through
 //! [`hooks`]. This crate is internal to `warpcraft`.
 
 mod block;
@@ -17,4 +17,4 @@ mod stacks;
 pub use counters::AccessCounts;
 pub use fault::{Fault, catch, raise};
 pub use run::{Geometry, RESERVED_SHARED};
-pub use schedule::{execute, simulate};
+pub use schedule::{Queue, simulate};

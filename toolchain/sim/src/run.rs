@@ -58,6 +58,7 @@ pub(crate) struct Run {
     /// What each thread has polled, and how often one came back to it since any thread wrote or exited.
     pub(crate) polled: FxHashSet<(u64, usize, usize)>,
     pub(crate) idle_polls: usize,
+    pub(crate) idle_switches: usize,
     pub(crate) last_poll: Option<(u64, usize, &'static std::panic::Location<'static>)>,
     pub(crate) bug: Option<String>,
 }
@@ -81,6 +82,7 @@ impl Run {
             published: Published::default(),
             polled: FxHashSet::default(),
             idle_polls: 0,
+            idle_switches: 0,
             last_poll: None,
             bug: None,
         }

@@ -7,11 +7,13 @@ use crate::run::{Geometry, RESERVED_SHARED, Run};
 use crate::stacks::Stacks;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use std::cell::RefCell;
-use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Blocks alive at once in the simulator. Waiting for a block beyond these is reported as a deadlock.
 const LIVE_BLOCKS: usize = 4;
-/// Fruitless polls, for each live thread, that count as a deadlock.
+/// It is a deadlock when, after this many fruitless polls, each live thread has had `PATIENCE` more turns and
+/// none has written global memory, read anything new or ended.
+const LEAST_POLLS: usize = 100;
 const PATIENCE: usize = 1000;
 
 type Fiber = Coroutine<(), (), ()>;
@@ -24,23 +26,53 @@ pub fn simulate(
     kernel: &dyn Fn(),
 ) -> Result<(), Fault> {
     let run = RefCell::new(Run::new(geometry, Some(seed), counts.as_deref().copied()));
-    schedule(&run, 0..geometry.block_count(), LIVE_BLOCKS, kernel)?;
+    schedule(&run, &mut (0..geometry.block_count()), LIVE_BLOCKS, &AtomicBool::new(false), kernel)?;
     if let (Some(counts), Some(counted)) = (counts, run.into_inner().counts) {
         *counts = counted;
     }
     Ok(())
 }
 
-/// Runs some blocks of a launch, one after another, without checking memory accesses.
-pub fn execute(geometry: Geometry, blocks: Range<u64>, kernel: &dyn Fn()) -> Result<(), Fault> {
-    schedule(&RefCell::new(Run::new(geometry, None, None)), blocks, 1, kernel)
+/// The blocks of one launch, which workers take in order, so that a block may wait for an earlier one.
+pub struct Queue {
+    geometry: Geometry,
+    batch: u64,
+    next: AtomicU64,
+    /// Stops workers that would otherwise wait for ever for a block that has failed.
+    failed: AtomicBool,
 }
 
-fn schedule(run: &RefCell<Run>, blocks: Range<u64>, live: usize, kernel: &dyn Fn()) -> Result<(), Fault> {
+impl Queue {
+    /// A launch for about this many workers.
+    pub fn new(geometry: Geometry, workers: usize) -> Self {
+        let batch = geometry.block_count().div_ceil(64 * workers as u64).max(1);
+        Self { geometry, batch, next: AtomicU64::new(0), failed: AtomicBool::new(false) }
+    }
+
+    /// Runs blocks, one after another and without checking memory accesses, until there are none left.
+    pub fn work(&self, kernel: &dyn Fn()) -> Result<(), Fault> {
+        let (run, count) = (RefCell::new(Run::new(self.geometry, None, None)), self.geometry.block_count());
+        let starts = std::iter::repeat_with(|| self.next.fetch_add(self.batch, Relaxed))
+            .take_while(|&first| first < count);
+        let mut blocks = starts.flat_map(|first| first..count.min(first + self.batch)).fuse();
+        schedule(&run, &mut blocks, 1, &self.failed, kernel).inspect_err(|_| self.failed.store(true, Relaxed))
+    }
+}
+
+type Blocks<'a> = &'a mut dyn Iterator<Item = u64>;
+
+/// The stacks are claimed before the first block, so a block that has been taken can always run.
+fn schedule(
+    run: &RefCell<Run>,
+    blocks: Blocks<'_>,
+    live: usize,
+    stop: &AtomicBool,
+    kernel: &dyn Fn(),
+) -> Result<(), Fault> {
     let stacks = Stacks::reserve(live * run.borrow().geometry.block_size());
     Run::enter(run, || {
         let mut scheduler = Scheduler { run, kernel, fibers: Vec::new(), stacks };
-        let outcome = catch(|| scheduler.run_to_end(blocks, live));
+        let outcome = catch(|| scheduler.run_to_end(blocks, live, stop));
         outcome.unwrap_or_else(|panic| {
             let mut run = run.borrow_mut();
             run.blame(panic);
@@ -58,18 +90,18 @@ struct Scheduler<'a> {
 }
 
 impl Scheduler<'_> {
-    fn run_to_end(&mut self, mut pending: Range<u64>, live: usize) -> Result<(), Fault> {
+    fn run_to_end(&mut self, pending: Blocks<'_>, live: usize, stop: &AtomicBool) -> Result<(), Fault> {
         let geometry = self.run.borrow().geometry;
         let size = geometry.block_size();
         loop {
             let mut run = self.run.borrow_mut();
-            for id in pending.by_ref().take(live - run.blocks.len()) {
+            for id in (&mut *pending).take(live - run.blocks.len()) {
                 let mut block = Block::new(id, size, (RESERVED_SHARED + geometry.shared_bytes) as usize);
                 block.wake_all(run.shuffle());
                 run.blocks.push(block);
                 self.fibers.push((0..size).map(|_| None).collect());
             }
-            if self.fibers.is_empty() {
+            if self.fibers.is_empty() || stop.load(Relaxed) {
                 return Ok(());
             }
             // Turns of very different lengths let one block overtake another.
@@ -86,6 +118,7 @@ impl Scheduler<'_> {
             let mut run = self.run.borrow_mut();
             let Some(thread) = run.blocks[slot].ready.pop_front() else { break };
             run.current = (slot, thread);
+            run.idle_switches = if run.idle_polls < LEAST_POLLS { 0 } else { run.idle_switches + 1 };
             drop(run);
             let mut fiber = self.fibers[slot][thread].take().map_or_else(|| self.start(), Ok)?;
             let outcome = fiber.resume(());
@@ -132,7 +165,8 @@ impl Scheduler<'_> {
                 "{waiter} {waits}, which not all threads reach: {absent} {instead}"
             )));
         } else if let Some((id, thread, site)) = run.last_poll
-            && run.idle_polls > PATIENCE * LIVE_BLOCKS * block.threads.len().max(32)
+            && run.idle_polls >= LEAST_POLLS
+            && run.idle_switches > PATIENCE * LIVE_BLOCKS * block.threads.len().max(32)
         {
             let who = run.name(id, thread);
             return Err(Fault::Bug(format!(

@@ -5,7 +5,7 @@ mod value;
 mod view;
 
 pub use out::{Extent, ForEach, ITEMS_PER_THREAD, Out, RawOut};
-pub use value::{ByValue, Table, Value};
+pub use value::{Accepts, ByValue, Table, Value};
 pub use view::{Atomics, Position, RawView, Scatter, Slice, View, counted};
 
 use crate::kernel::layout_of;

@@ -18,6 +18,8 @@ use core::ops::Deref;
 pub unsafe trait Value: Copy {
     /// The layout of what it points at.
     const ELEMENTS: u64;
+    /// The same type, borrowing for `'a` whatever it borrows.
+    type Borrowing<'a>: Copy;
 
     /// Makes the device memory that it borrows readable, or returns the id of the other device that holds it.
     ///
@@ -30,12 +32,25 @@ pub unsafe trait Value: Copy {
 #[diagnostic::do_not_recommend]
 unsafe impl<T: NoUninit> Value for T {
     const ELEMENTS: u64 = 0;
+    type Borrowing<'a> = T;
 
     #[inline(always)]
     unsafe fn admit(&mut self, _: u64) -> Result<(), u64> {
         Ok(())
     }
 }
+
+/// Says that an argument of type `T` fits a parameter of this type, which has `'static` for each lifetime.
+///
+/// # Safety
+/// The two types differ only in lifetimes.
+#[diagnostic::on_unimplemented(message = "the kernel's parameter is `{Self}`, not `{T}`")]
+pub unsafe trait Accepts<T> {}
+
+// SAFETY: they are one type.
+unsafe impl<T: NoUninit> Accepts<T> for T {}
+// SAFETY: only the lifetime differs.
+unsafe impl<T: Pod> Accepts<Table<'_, T>> for Table<'static, T> {}
 
 /// The [`Param::Form`] of a [`Value`].
 pub struct ByValue<T>(PhantomData<T>);
@@ -45,12 +60,13 @@ pub struct ByValue<T>(PhantomData<T>);
 unsafe impl<T: Value + 'static> Param for T {
     type Form = ByValue<T>;
     type Raw = T;
-    type InKernel<'a> = T;
+    type InKernel<'a> = T::Borrowing<'a>;
     const ELEMENTS: u64 = <T as Value>::ELEMENTS;
 
     #[inline(always)]
-    unsafe fn raise(raw: &T) -> T {
-        *raw
+    unsafe fn raise(raw: &T) -> T::Borrowing<'_> {
+        // SAFETY: the types differ only in lifetimes, and the host's borrow outlasts the launch.
+        unsafe { core::mem::transmute_copy(raw) }
     }
 }
 
@@ -95,6 +111,7 @@ impl<T: Pod> Deref for Table<'_, T> {
 // SAFETY: it is `repr(C)`, and stays locked until it is on its own device.
 unsafe impl<T: Pod> Value for Table<'_, T> {
     const ELEMENTS: u64 = layout_of::<T>();
+    type Borrowing<'a> = Table<'a, T>;
 
     unsafe fn admit(&mut self, device: u64) -> Result<(), u64> {
         if self.locked_to != device {

@@ -68,8 +68,8 @@ impl<const N: usize> RawView<N> {
 /// Tells the simulator's counters about a read. `#[kernel]` wraps `slice[i]` in it.
 #[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-pub fn counted<T>(element: &T) -> &T {
-    memory::count_access(core::ptr::from_ref(element).addr(), size_of::<T>());
+pub fn counted<T: ?Sized>(element: &T) -> &T {
+    memory::count_access(core::ptr::from_ref(element).addr(), size_of_val(element));
     element
 }
 

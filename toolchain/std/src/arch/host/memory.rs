@@ -90,7 +90,9 @@ macro_rules! atomics {
             let cell = unsafe { <$cell>::from_ptr(pointer.cast()) };
             let outcome =
                 cell.fetch_update(Relaxed, Relaxed, |old| Some(next(old)).filter(|&new| new != old));
-            hooks::after_atomic(pointer.addr(), outcome.is_ok() || matches!(op, Atomic::Store));
+            let may_wait =
+                matches!(op, Atomic::Load | Atomic::Swap | Atomic::Exchange(_) | Atomic::Add | Atomic::Or);
+            hooks::after_atomic(pointer.addr(), may_wait && outcome.is_err());
             outcome.unwrap_or_else(|old| old)
         }
     };
