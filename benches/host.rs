@@ -1,11 +1,12 @@
 //! What the host's clock times: the CPU back end beside plain rayon, a launch, and a cold start.
 
-use crate::case::{Case, Element, Outcome, Target, Timing, check, is_close, median_of, peer};
+use crate::case::{Case, Element, Outcome, Target, Timing, check, is_close, median, median_of, peer};
 use crate::kernels::{Affine, add};
 use rayon::prelude::*;
 use std::hint::black_box;
 use std::process::Command;
 use std::time::Instant;
+use warpcraft::__private::{Code, Compiled, Ptx};
 use warpcraft::prelude::*;
 
 /// The argument that makes this program time one sort and stop.
@@ -15,6 +16,20 @@ fn clock<T>(work: impl FnOnce() -> warpcraft::Result<T>) -> Outcome<(f64, T)> {
     let start = Instant::now();
     let result = black_box(work()?);
     Ok((start.elapsed().as_secs_f64() * 1e3, result))
+}
+
+/// Takes turns with a peer, since the host's speed drifts.
+fn in_turns(
+    mut ours: impl FnMut() -> Outcome<f64>,
+    mut theirs: impl FnMut() -> Outcome<f64>,
+    peer: &str,
+) -> Outcome<Timing> {
+    let mut their_times = Vec::new();
+    let ms = median_of(|| {
+        their_times.push(theirs()?);
+        ours()
+    })?;
+    Ok(Timing(ms, Some((peer.into(), median(their_times.split_off(1))))))
 }
 
 /// Times our job and rayon's, each on a fresh copy of the input, and compares their results.
@@ -32,10 +47,7 @@ fn beside_rayon<T: Element, A, B>(
         let run_rayon =
             || input.to_vec().map(|mut x| clock(|| Ok(rayon(&mut x))).map(|(ms, result)| (ms, (result, x))));
         check(agree(run_ours()??.1, run_rayon()??.1)?)?;
-        Ok(Timing(
-            median_of(|| Ok(run_ours()??.0))?,
-            Some(("rayon".into(), median_of(|| Ok(run_rayon()??.0))?)),
-        ))
+        in_turns(|| Ok(run_ours()??.0), || Ok(run_rayon()??.0), "rayon")
     };
     Case {
         name: format!("CPU {name} {} 2^{}", T::name(), len.ilog2()),
@@ -46,27 +58,24 @@ fn beside_rayon<T: Element, A, B>(
     }
 }
 
-/// The host's time for a thousand launches of one block, and for as many bare `cuLaunchKernel`s on the same stream.
+/// The host's time for a thousand launches of one block, and for as many bare `cuLaunchKernel`s of the same kernel.
 fn launches(device: &Device) -> Outcome<Timing> {
-    const EMPTY: &str =
-        ".version 7.8\n.target sm_75\n.address_size 64\n.visible .entry empty(.param .u64 a) { ret; }";
-    let (x, mut sum) = (DeviceVec::filled(device, 1, 2.0)?, DeviceVec::zeros(device, 1)?);
-    let _context = cust::quick_init()?;
-    let module = cust::module::Module::from_ptx(EMPTY, &[])?;
-    let (function, stream) =
-        (module.get_function("empty")?.to_raw(), device.raw_stream().ok_or("no stream")?.cast());
-    let thousand = |launch: &mut dyn FnMut() -> warpcraft::Result<()>| {
-        median_of(|| {
-            device.synchronize().map_or_else(
-                |error| Err(error.into()),
-                |()| Ok(clock(|| (0..1000).try_for_each(|_| launch()))?.0),
-            )
-        })
+    let Code { ptx: Ptx::Embedded(ptx), instance: [instance, ..] } = add::code() else {
+        return Err("`add` has no PTX".into());
     };
-    let (mut argument, mut launched) = (0u64, true);
-    let bare = thousand(&mut || {
-        // SAFETY: the kernel does nothing, and takes one 64-bit argument.
-        let result = unsafe {
+    let _context = cust::quick_init()?;
+    let module = cust::module::Module::from_ptx(ptx, &[])?;
+    let function = module.get_function(format!("add__{instance}"))?.to_raw();
+    let stream = device.raw_stream().ok_or("no stream")?.cast();
+    let [x, mut sum, mut bare_sum] =
+        [DeviceVec::filled(device, 1, 2.0)?, DeviceVec::zeros(device, 1)?, DeviceVec::zeros(device, 1)?];
+    // Two slices; then an `Out` as its address, length and stride, and a divisor that rank 1 does not use.
+    let mut arguments =
+        [x.as_ptr().addr(), 1, x.as_ptr().addr(), 1, bare_sum.as_mut_ptr().addr(), 1, 1, 0, 0, 0];
+    let mut bare = || {
+        let parameters = &mut [arguments.as_mut_ptr().cast()];
+        // SAFETY: the arguments are laid out as the kernel takes them, and describe live vectors.
+        unsafe {
             cust::sys::cuLaunchKernel(
                 function,
                 1,
@@ -77,15 +86,22 @@ fn launches(device: &Device) -> Outcome<Timing> {
                 1,
                 0,
                 stream,
-                [(&raw mut argument).cast()].as_mut_ptr(),
+                parameters.as_mut_ptr(),
                 std::ptr::null_mut(),
             )
         };
-        launched &= result == cust::sys::cudaError_enum::CUDA_SUCCESS;
         Ok(())
-    })?;
-    let ours = thousand(&mut || add::launch(device, Grid::covering(1), &x, &x, &mut sum))?;
-    check(launched && sum.to_vec()? == [4.0]).map(|()| Timing(ours, Some(("cuLaunchKernel".into(), bare))))
+    };
+    let thousand = |launch: &mut dyn FnMut() -> warpcraft::Result<()>| {
+        device.synchronize()?;
+        Ok(clock(|| (0..1000).try_for_each(|_| launch()))?.0)
+    };
+    let times = in_turns(
+        || thousand(&mut || add::launch(device, Grid::covering(1), &x, &x, &mut sum)),
+        || thousand(&mut bare),
+        "cuLaunchKernel",
+    )?;
+    check(sum.to_vec()? == [4.0] && bare_sum.to_vec()? == [4.0]).map(|()| times)
 }
 
 /// Prints the milliseconds from an open device to the end of its first sort, the copy of the keys included.

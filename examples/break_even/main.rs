@@ -63,7 +63,7 @@ fn plot(path: &str, sizes: &[usize], tables: &[(&str, Vec<[f64; 3]>)]) -> Result
             .build_cartesian_2d(sizes[0].ilog2()..sizes[sizes.len() - 1].ilog2(), (low..high).log_scale())?;
         chart
             .configure_mesh()
-            .max_light_lines(0)
+            .light_line_style(TRANSPARENT)
             .x_desc("log₂ of the elements")
             .y_desc("microseconds")
             .draw()?;

@@ -41,10 +41,12 @@ impl<const SIZE: usize> TransposePacked<SIZE> {
     const QUADS: usize = Self::TILE[1] / Self::PER_QUAD;
     const ROUNDS: usize = WORDS * Self::QUADS / THREADS;
 
-    /// Where a word of an output row is. The eight quads of a warp's load land in different banks.
+    /// What to flip in the number of a word of an output row, so that a warp's stores land in different banks.
+    /// Eight quads take a group of four banks each. With sixteen, the second eight take their group's upper half.
     #[inline(always)]
-    fn place(row: usize, word: usize) -> usize {
-        row * WORDS + (word ^ (row / Self::PER_QUAD % 8 * 4))
+    fn swizzle(row: usize) -> usize {
+        let quad = row / Self::PER_QUAD;
+        quad % 8 * 4 + quad / 8 % 2 * 2
     }
 }
 
@@ -66,10 +68,8 @@ unsafe impl<const SIZE: usize> Kernel for TransposePacked<SIZE> {
         let source = self.source.offset(from + top as isize * self.pitch[0]).at(left / Self::PER_QUAD);
         let target = self.target.offset(to + left as isize * self.pitch[1]).at(top / Self::PER_QUAD);
 
-        // A warp loads eight quads across, from the rows of four words.
         let cell = |round: usize| {
-            let (warp, lane, halves) = ((round * THREADS + t) / 32, t % 32, Self::QUADS / 8);
-            let (word, quad) = (warp / halves * 4 + lane / 8, warp % halves * 8 + lane % 8);
+            let (word, quad) = ((round * THREADS + t) / Self::QUADS, t % Self::QUADS);
             (word, quad, word * Self::PER_WORD < rows && quad * Self::PER_QUAD < columns)
         };
         let words = shared::dynamic::<u32>(0, Self::SHARED_BYTES / 4);
@@ -90,14 +90,17 @@ unsafe impl<const SIZE: usize> Kernel for TransposePacked<SIZE> {
                         let element = loaded[round][i].0[k / Self::PER_WORD] >> (k % Self::PER_WORD * bits);
                         turned |= (element & u32::MAX >> (32 - bits)) << (i * bits);
                     });
-                    words.write(Self::place(quad * Self::PER_QUAD + k, word), turned);
+                    let row = quad * Self::PER_QUAD + k;
+                    words.write(row * WORDS + (word ^ Self::swizzle(row)), turned);
                 });
             });
             thread::sync_threads();
             unroll!(round in Self::SHARED_BYTES / 16 / THREADS => {
                 let (row, quad) = ((round * THREADS + t) / (WORDS / 4), t % (WORDS / 4));
                 if row < columns && quad * Self::PER_QUAD < rows {
-                    target.offset(row as isize * self.pitch[1]).at(quad).write(quads.read(Self::place(row, 4 * quad) / 4));
+                    let Quad([a, b, c, d]) = quads.read(row * WORDS / 4 + (quad ^ (Self::swizzle(row) / 4)));
+                    let in_order = if Self::swizzle(row) & 2 == 0 { [a, b, c, d] } else { [c, d, a, b] };
+                    target.offset(row as isize * self.pitch[1]).at(quad).write(Quad(in_order));
                 }
             });
         }

@@ -1,7 +1,6 @@
 //! Chooses the unit and the kernel for a copy. Column 0 is the source, and column 1 the destination.
 
 use crate::algorithms::dims::{self, Dim, Dims};
-use crate::algorithms::reduce::plan::knob;
 use crate::backend::Limits;
 use crate::error::Result;
 use crate::operands::Column;
@@ -64,18 +63,17 @@ impl Matrices {
         // A thin matrix would leave most of each tile empty.
         let fills_tiles = shape.iter().all(|&len| len * units.size >= 192 || len >= 64);
         batch.iter_mut().for_each(|dim| dim.strides = dim.strides.map(|stride| stride / quad));
-        (aligned && fills_tiles && knob("PACKED", 1) == 1).then(|| Self {
-            shape,
-            pitch: pitch.map(|stride| stride / quad),
-            batch,
-        })
+        (aligned && fills_tiles).then(|| Self { shape, pitch: pitch.map(|stride| stride / quad), batch })
     }
 }
 
-/// The blocks that share `tiles`. Each works out its offsets once, so it should get several. With
-/// many more, blocks drift apart and memory is no longer swept in order.
+/// A block works out its offsets once, so it should get several tiles. With many more, blocks drift apart and
+/// memory is no longer swept in order.
+const TILES_A_BLOCK: usize = 6;
+
+/// The blocks that share `tiles`.
 pub(super) fn blocks(tiles: usize, limits: &Limits) -> usize {
-    tiles.div_ceil(knob("TPB", 8)).max(limits.multiprocessors * PERMUTE_BLOCKS as usize).min(tiles)
+    tiles.div_ceil(TILES_A_BLOCK).max(limits.multiprocessors * PERMUTE_BLOCKS as usize).min(tiles)
 }
 
 /// Calls `copy` with the offsets and axes of pieces whose elements lie less than `most` apart on either side.

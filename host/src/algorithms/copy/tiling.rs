@@ -2,7 +2,6 @@
 
 use super::plan::{SOURCE, TARGET};
 use crate::algorithms::dims::{self, Dim, Dims};
-use crate::algorithms::reduce::plan::knob;
 use arrayvec::ArrayVec;
 use warpcraft_kernels::permute::{MAX_AXES, PermuteTiled, Slots};
 use warpcraft_std::divisor::SmallDivisor;
@@ -14,10 +13,11 @@ const SECTOR: usize = 32;
 const RUNS: [usize; 10] = [16, 32, 48, 64, 96, 128, 192, 384, 1024, 4096];
 
 // What things cost on an H100, in bytes of a plain copy.
-const RUN_COST: f32 = 6.0;
-/// For a run that is not aligned, in the source and in the destination.
-const MISALIGNED_COST: [f32; 2] = [24.0, 85.0];
-/// For each byte of a tile that is empty or that another tile also reads.
+/// Starting a run, in the source and in the destination.
+const RUN_COST: [f32; 2] = [16.0, 4.0];
+/// More for one that is not aligned.
+const MISALIGNED_COST: [f32; 2] = [40.0, 130.0];
+/// Each byte of a tile that is empty, or that another tile also reads.
 const WASTE_COST: f32 = 0.25;
 
 type Axes = ArrayVec<usize, MAX_AXES>;
@@ -121,25 +121,15 @@ impl Job<'_> {
             } else {
                 1.0 - grain as f32 / self.sector as f32
             };
-            (RUN_COST + MISALIGNED_COST[side] * misaligned) / (run * self.size as f32)
+            (RUN_COST[side] + MISALIGNED_COST[side] * misaligned) / (run * self.size as f32)
         });
         runs[SOURCE] + runs[TARGET] + WASTE_COST * (self.room as f32 / used - 1.0)
     }
 
     fn choose(&self) -> Tile {
-        let (goal, skew) = (knob("GOAL", 0), knob("SKEW", 2));
-        let boxes = RUNS
-            .into_iter()
-            .filter(|&run| run <= self.room && (goal == 0 || goal == run))
-            .map(|run| self.grow(run));
+        let boxes = RUNS.into_iter().filter(|&run| run <= self.room).map(|run| self.grow(run));
         let tiles = boxes
-            .flat_map(|extents| {
-                [
-                    Some(Tile { extents, steps: extents })
-                        .filter(|_| skew != 1 || self.overlapping(extents).is_none()),
-                    self.overlapping(extents).filter(|_| skew != 0),
-                ]
-            })
+            .flat_map(|extents| [Some(Tile { extents, steps: extents }), self.overlapping(extents)])
             .flatten();
         let cheapest = tiles.map(|tile| (self.cost(&tile), tile)).min_by(|a, b| a.0.total_cmp(&b.0));
         cheapest.map_or(Tile { extents: [1; MAX_AXES], steps: [1; MAX_AXES] }, |(_, tile)| tile)
@@ -159,7 +149,7 @@ pub(super) fn kernel<U: Copy>(dims: &[Dim<2>], arrays: [Global<U>; 2]) -> Permut
         orders,
         starts: arrays.map(|array| array.address() / size),
         size,
-        sector: knob("ALIGN", SECTOR) / size,
+        sector: SECTOR / size,
         room,
     };
     let tile @ Tile { extents, steps } = job.choose();

@@ -1,7 +1,7 @@
 //! Reductions, of everything and along axes.
 
 mod cpu;
-pub(crate) mod plan;
+mod plan;
 
 use super::admit;
 use super::dims::{self, Dim, Dims, InOut};

@@ -19,10 +19,6 @@ const LEAST_STEPS: usize = 8;
 /// The blocks of a flat reduction, for each multiprocessor.
 const FLAT_BLOCKS: usize = 12;
 
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// The blocks for a flat reduction of `tiles`, with room for `most` partials.
 pub(super) fn flat_blocks(tiles: usize, most: usize, limits: &Limits) -> usize {
     tiles.div_ceil(WARPS).min(limits.multiprocessors * FLAT_BLOCKS).min(most).max(1)
