@@ -28,6 +28,11 @@ fn offset(steps: &[[usize; 2]], index: usize) -> usize {
         .1
 }
 
+/// The random shapes are judged against copy speed alone.
+fn beside_peers(case: Case, job: String) -> Case {
+    if GROUPS.iter().any(|(group, ..)| case.name.starts_with(group)) { case } else { case.beside(job) }
+}
+
 /// The L2 norm of `f32` along some axes.
 fn reduce(name: &str, shape: Vec<usize>, axes: Vec<usize>, target: Target) -> Case {
     let (name, job) =
@@ -57,7 +62,7 @@ fn reduce(name: &str, shape: Vec<usize>, axes: Vec<usize>, target: Target) -> Ca
         };
         check(found.par_iter().enumerate().all(is_right)).map(|()| ms)
     });
-    if target.peer.is_some() { case.beside(job) } else { case }
+    beside_peers(case, job)
 }
 
 type Audit<T> = fn(&Device, &DeviceVec<T>, &DeviceVec<[u32; 2]>, &mut DeviceVec<u64>) -> Result<()>;
@@ -80,7 +85,7 @@ fn permute<T: Element>(
         audit(device, &y, &DeviceVec::from_slice(device, &steps)?, &mut faults)?;
         check(faults.to_vec()? == [0]).map(|()| ms)
     });
-    if target.peer.is_some() { case.beside(job) } else { case }
+    beside_peers(case, job)
 }
 
 /// A shape of rank 2 to 5 with about `len` elements. The logarithms of its lengths are cut at random from that of
@@ -120,6 +125,7 @@ pub fn cases(len: usize) -> Vec<Case> {
         cases.push(permute!(f32, "permute", shape, [1, 0], target(1.0, 0.8)));
     }
     cases.push(permute!(u8, "permute", [side, side], [1, 0], target(1.0, 0.8)));
+    cases.push(permute!(u8, "permute", [side - 1, side + 1], [1, 0], Target::default()));
     cases.push(permute!(
         f32,
         "permute",

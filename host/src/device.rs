@@ -338,6 +338,7 @@ unsafe impl<T> Send for AssumeSync<T> {}
 
 /// Two handles are equal if they have the same queue.
 impl PartialEq for Device {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.0.id == other.0.id
     }

@@ -87,8 +87,7 @@ macro_rules! markers {
 
         impl<T: Pod, S: $bound<Item = T>> Argument<$name<T>> for $reference {
             fn lower(self, launcher: &Launcher<'_>, words: &mut Vec<Vec<u8>>) -> Result<()> {
-                let column = launcher.column_of(&*self)?.flattened("pass it to PTX")?;
-                words.extend([column.address, column.len()][..$words].iter().map(|word| word.to_ne_bytes().into()));
+                words.extend(launcher.run_of(&*self)?[..$words].iter().map(|word| word.to_ne_bytes().into()));
                 Ok(())
             }
         }

@@ -10,7 +10,7 @@ use warpcraft::{ErrorKind, Pod, Result};
 /// Goes past the harness's capture, so that a skip is seen.
 pub fn say_skipped(what: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {what}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {what}\n").as_bytes()).unwrap();
 }
 
 /// The GPU, or a word that the test was skipped.
@@ -30,9 +30,7 @@ pub fn devices() -> Vec<Device> {
     }
     if !best.is_gpu() {
         static SAID: std::sync::Once = std::sync::Once::new();
-        SAID.call_once(|| {
-            writeln!(std::io::stderr(), "SKIPPED the GPU's part of these tests: there is none").unwrap()
-        });
+        SAID.call_once(|| say_skipped("the GPU's part of this test and the others; there is no GPU"));
     }
     [Device::cpu(), Device::simulator()].into_iter().chain(best.is_gpu().then_some(best)).collect()
 }

@@ -143,16 +143,9 @@ fn into_calls_are_captured_in_a_graph_and_replayed() -> Result<()> {
     let (mut x, mut y) = (DeviceVec::<i64>::zeros(device, len)?, DeviceVec::<i64>::zeros(device, len)?);
     let (mut total, mut columns) = (DeviceVec::zeros(device, 1)?, DeviceVec::zeros(device, 4)?);
     let (mut graph, mut ready, ok) = (null_mut(), null_mut(), sys::cudaError_enum::CUDA_SUCCESS);
+    let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
     // SAFETY: the stream is valid.
-    assert_eq!(
-        unsafe {
-            sys::cuStreamBeginCapture_v2(
-                stream,
-                sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
-            )
-        },
-        ok
-    );
+    assert_eq!(unsafe { sys::cuStreamBeginCapture_v2(stream, mode) }, ok);
     x.view([1024, 1024])?.transpose_into(&mut y)?;
     y.map_into(ops::Neg, &mut x)?;
     scale::<i64, 1>::launch(device, Grid::covering(len), 2, &mut x)?;

@@ -327,7 +327,7 @@ fn an_index_out_of_bounds_is_a_trap_that_names_the_kernel() {
     for device in device_names() {
         let printed = in_own_process("traps", device);
         let words = if device == "cuda:0" {
-            ["WARPCRAFT_DEVICE=sim", "last wait: [add "]
+            ["WARPCRAFT_DEVICE=sim", "last wait: [add__"]
         } else {
             ["`add`", "the len is 5 but the index is 5"]
         };

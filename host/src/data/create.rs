@@ -96,8 +96,8 @@ impl<T: Pod> DeviceArray<T> {
     ) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
         // SAFETY: the caller's contract.
-        let mut array =
-            Self { elements: unsafe { DeviceVec::written(device, layout.len(), |_| Ok(())) }?, layout };
+        let elements = unsafe { DeviceVec::written(device, layout.len(), |_| Ok(())) }?;
+        let mut array = Self { elements, layout };
         write(&mut array).map(|()| array)
     }
 

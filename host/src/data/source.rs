@@ -2,6 +2,7 @@
 
 use super::{Data, DataMut};
 use crate::array::{ArrayView, ArrayViewMut, DeviceArray};
+use crate::device::Device;
 use crate::layout::Layout;
 use crate::memory::{Buffer, DeviceSlice, DeviceSliceMut, DeviceVec, UnifiedVec};
 use crate::operands::Column;
@@ -20,6 +21,12 @@ pub unsafe trait Source {
 
     /// Each column as it is, before any broadcasting.
     fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS>;
+
+    /// The device, address and length of a vector or slice. It spares a launch the building of layouts.
+    #[inline]
+    fn __run(&self) -> Option<(&Device, usize, usize)> {
+        None
+    }
 }
 
 /// Device data that can be written.
@@ -100,7 +107,7 @@ macro_rules! elements {
 elements!((A)(A, B)(A, B, C)(A, B, C, D));
 
 macro_rules! sources {
-    ($([$($generics:tt)*] $type:ty: $kind:ty, |$this:ident| $column:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty: $kind:ty, |$this:ident| $column:expr $(, $run:expr)?;)*) => {$(
         // SAFETY: it owns or borrows one column of `T`.
         unsafe impl<T: Pod, $($generics)*> Source for $type {
             type Item = T;
@@ -111,15 +118,23 @@ macro_rules! sources {
                 let $this = self;
                 ArrayVec::from_iter([$column])
             }
+
+            $(
+                #[inline]
+                fn __run(&self) -> Option<(&Device, usize, usize)> {
+                    let $this = self;
+                    Some($run)
+                }
+            )?
         }
     )*};
 }
 
 sources! {
-    [] DeviceVec<T>: Flat, |vector| vector.column();
-    [] UnifiedVec<T>: Flat, |vector| vector.column();
+    [] DeviceVec<T>: Flat, |vector| vector.column(), (&vector.buffer.device, vector.buffer.address, vector.len);
+    [] UnifiedVec<T>: Flat, |vector| vector.column(), (&vector.buffer.device, vector.buffer.address, vector.len);
     [] DeviceArray<T>: Shaped, |array| array.column();
-    [Access] DeviceSlice<'_, T, Access>: Flat, |slice| slice.column;
+    [Access] DeviceSlice<'_, T, Access>: Flat, |slice| slice.column, (slice.column.device, slice.column.address, slice.column.len());
     [Access] ArrayView<'_, T, Access>: Shaped, |view| view.column;
 }
 

@@ -34,13 +34,32 @@ pub unsafe trait Argument<Form> {
 }
 
 impl Launcher<'_> {
-    pub(crate) fn column_of<'d>(&self, data: &'d impl Source<Item: Pod>) -> Result<Column<'d>> {
+    fn column_of<'d>(&self, data: &'d impl Source<Item: Pod>) -> Result<Column<'d>> {
         let column = column(data);
         self.device.expect_same("the data", column.device).map(|()| column)
     }
 
+    /// The address and length of contiguous data.
+    #[inline]
+    pub(crate) fn run_of(&self, data: &impl Source<Item: Pod>) -> Result<[usize; 2]> {
+        match data.__run() {
+            Some((device, address, len)) if device == self.device => Ok([address, len]),
+            _ => self
+                .column_of(data)?
+                .flattened("pass it as a slice")
+                .map(|column| [column.address, column.len()]),
+        }
+    }
+
     /// Contiguous data of any rank also passes for rank 1.
     fn view<const N: usize>(&self, data: &impl Source<Item: Pod>) -> Result<RawView<N>> {
+        if N == 1 && data.__run().is_some() {
+            return self.run_of(data).map(|[address, len]| RawView {
+                address,
+                shape: [len; N],
+                strides: [1; N],
+            });
+        }
         let column = self.column_of(data)?;
         let Column { address, layout, .. } =
             if N == 1 && column.layout.rank() != 1 { column.flattened("pass it as rank 1")? } else { column };
@@ -76,7 +95,7 @@ unsafe impl<T: Pod, S: Source<Item = T>> Argument<Slice<T>> for &S {
     type Raw = [usize; 2];
 
     unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<[usize; 2]> {
-        launcher.column_of(self)?.flattened("pass it as a slice").map(|column| [column.address, column.len()])
+        launcher.run_of(self)
     }
 }
 

@@ -78,6 +78,7 @@ impl Grid {
     }
 
     /// Checks it against the device. `items` is the elements that a thread may take, if the kernel allows several.
+    #[inline]
     pub(crate) fn geometry(
         self,
         kernel: &str,

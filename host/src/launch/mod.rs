@@ -25,6 +25,7 @@ pub struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     /// Starts a launch of the kernel with this name.
+    #[inline]
     pub fn new(device: &'a Device, kernel: &'a str) -> Self {
         Self { device, kernel, shared_bytes: 0, has_out: false, has_other_effects: false }
     }

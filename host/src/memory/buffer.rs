@@ -63,12 +63,11 @@ impl Buffer {
 
     /// Queues a fill of its first `bytes` with zeros.
     pub(crate) fn zero(&self, bytes: usize) -> Result<()> {
-        // SAFETY: the range is within the allocation, which is being filled by its owner.
         if bytes == 0 {
-            Ok(())
-        } else {
-            unsafe { self.device.backend().zero(self.address, bytes.min(self.bytes)) }
+            return Ok(());
         }
+        // SAFETY: the range is within the allocation, which is being filled by its owner.
+        unsafe { self.device.backend().zero(self.address, bytes.min(self.bytes)) }
     }
 
     /// Hands it to a device that shares its memory.

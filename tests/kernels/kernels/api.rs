@@ -35,8 +35,8 @@ pub fn warp_instructions(out: Out<[u32; 12]>) {
             warp::shuffle_up(FULL_MASK, lane, 3),
             warp::shuffle_down(FULL_MASK, lane as f64, 3) as u32,
             u32::from(small) + (wide >> 40) as u32,
-            warp::ballot(FULL_MASK, lane % 3 == 0),
-            warp::ballot(half, lane % 2 == 0),
+            warp::ballot(FULL_MASK, lane.is_multiple_of(3)),
+            warp::ballot(half, lane.is_multiple_of(2)),
             u32::from(warp::any(half, lane == 20)) + 2 * u32::from(warp::all(half, lane != 20)),
             warp::match_any(FULL_MASK, u64::from(lane / 4) << 40),
             warp::match_bits::<3>(lane),
@@ -65,7 +65,7 @@ pub fn block_collectives(total: Out<Step>, through: Out<Step>, before: Out<Step>
     // SAFETY: every thread makes each call.
     let results = unsafe {
         let scans = (block::inclusive_scan(step(t), then), block::exclusive_scan(step(t), step(9), then));
-        (block::reduce(step(t), then), scans.0, scans.1, thread::sync_threads_count(t % 4 == 0))
+        (block::reduce(step(t), then), scans.0, scans.1, thread::sync_threads_count(t.is_multiple_of(4)))
     };
     (total, through, before, votes).for_each(|_, (a, b, c, d)| (*a, *b, *c, *d) = results);
 }
@@ -138,19 +138,19 @@ pub fn between_branches(slots: SharedArray<u32, 64>, out: Out<u32>) {
     let mut seen = 0;
     // SAFETY: every thread reaches each barrier and shuffle.
     unsafe {
-        if t % 2 == 0 {
+        if t.is_multiple_of(2) {
             slots.write(t, t as u32);
         }
         thread::sync_threads();
-        if t % 2 == 0 {
+        if t.is_multiple_of(2) {
             seen = slots.read(62 - t);
         }
         let votes = thread::sync_threads_count(true);
-        if t % 2 == 0 {
+        if t.is_multiple_of(2) {
             slots.write(t, 0);
         }
         seen += warp::shuffle_xor(FULL_MASK, seen, 1) + votes;
-        if t % 2 == 0 {
+        if t.is_multiple_of(2) {
             slots.write(t, 1);
         }
     }

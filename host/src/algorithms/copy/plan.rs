@@ -69,7 +69,7 @@ impl Matrices {
 
 /// A block works out its offsets once, so it should get several tiles. With many more, blocks drift apart and
 /// memory is no longer swept in order.
-const TILES_A_BLOCK: usize = 6;
+const TILES_A_BLOCK: usize = 8;
 
 /// The blocks that share `tiles`.
 pub(super) fn blocks(tiles: usize, limits: &Limits) -> usize {

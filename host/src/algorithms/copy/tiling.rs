@@ -18,7 +18,7 @@ const RUN_COST: [f32; 2] = [16.0, 4.0];
 /// More for one that is not aligned.
 const MISALIGNED_COST: [f32; 2] = [40.0, 130.0];
 /// Each byte of a tile that is empty, or that another tile also reads.
-const WASTE_COST: f32 = 0.25;
+const WASTE_COST: f32 = 0.5;
 
 type Axes = ArrayVec<usize, MAX_AXES>;
 

@@ -3,11 +3,9 @@
 use crate::algorithms::cpu::{TASK, for_ranges};
 use crate::algorithms::dims::{self, InOut, Runs, stepped};
 use crate::error::Result;
-use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, split};
+use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, Pointers, split};
 use warpcraft_kernels::map::{Mapping, Step};
-
-/// Reading this many elements before writing any lets the loop vectorise even when it works in place.
-const BATCH: usize = 8;
+use warpcraft_std::always_inline;
 
 /// # Safety
 /// Every column has `len` contiguous elements.
@@ -17,18 +15,22 @@ pub(super) unsafe fn flat<S: Step<I::Item, Output = O::Item>, I: Columns, O: Col
 ) -> Result<()> {
     for_ranges(len, TASK, &|range| {
         // A copy that the stores cannot alias stays in registers.
-        let Mapping { step, input, output, .. } = *mapping;
-        let at = |index: usize| [index as isize; MAX_COLUMNS];
-        let batched = range.end - range.len() % BATCH;
-        // SAFETY: the indices are in bounds and belong to this task.
-        unsafe {
-            for first in (range.start..batched).step_by(BATCH) {
-                let items: [I::Item; BATCH] = std::array::from_fn(|k| I::read_host(&input, at(first + k)));
-                (0..BATCH).for_each(|k| O::write_host(&output, at(first + k), step.at(first + k, items[k])));
-            }
-            (batched..range.end).for_each(|index| {
-                O::write_host(&output, at(index), step.at(index, I::read_host(&input, at(index))))
-            });
+        let Mapping { step, mut input, output, .. } = *mapping;
+        let run = always_inline(
+            #[inline(always)]
+            |input: &Pointers| {
+                for (index, at) in range.clone().map(|index| (index, [index as isize; MAX_COLUMNS])) {
+                    // SAFETY: the index is in bounds and belongs to this task.
+                    unsafe { O::write_host(&output, at, step.at(index, I::read_host(input, at))) };
+                }
+            },
+        );
+        // The loop vectorises if its pointers lie apart, or if the compiler can see that they are the same.
+        if input[0].address() == output[0].address() {
+            input[..O::SIZES.len()].copy_from_slice(&output[..O::SIZES.len()]);
+            run(&input);
+        } else {
+            run(&input);
         }
     })
 }

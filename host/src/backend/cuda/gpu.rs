@@ -196,8 +196,8 @@ impl Gpu {
     /// Pinned memory. The context must be current.
     pub(super) fn pin(&self, bytes: usize) -> Result<usize> {
         const PAGE: usize = 4096;
-        // SAFETY: the driver writes one pointer.
         let pin = |bytes: usize| {
+            // SAFETY: the driver writes one pointer.
             fetch(null_mut(), "pin host memory", |start| unsafe { sys::cuMemAllocHost_v2(start, bytes) })
         };
         if bytes > ALIGN {

@@ -14,8 +14,9 @@ use warpcraft_std::kernel::Ptx;
 
 static BUILT_IN: &[u8] = include_bytes!("built_in.ptx.bin");
 
-/// The address of the embedded text tells two versions of one kernel library apart.
-type Key = (usize, &'static str, [&'static str; 3], u64);
+/// Where an entry's strings are, which is quicker to hash than what they say. Two copies of one string only
+/// load a kernel twice, and the embedded text's address tells two versions of one kernel library apart.
+type Key = [(usize, usize); 5];
 
 /// The entry points that one GPU has loaded. They stay loaded.
 #[derive(Default)]
@@ -24,8 +25,9 @@ pub(super) struct Library(RwLock<FxHashMap<Key, &'static Function>>);
 impl Library {
     /// The context must be current.
     pub(super) fn function(&self, gpu: &Gpu, entry: Entry) -> Result<&'static Function> {
-        let text = if let Ptx::Embedded(text) = entry.code.ptx { text.as_ptr().addr() } else { 0 };
-        let key = (text, entry.name, entry.code.instance, entry.interface);
+        let (text, [op, from, to]) =
+            (if let Ptx::Embedded(text) = entry.code.ptx { text } else { "" }, entry.code.instance);
+        let key = [text, entry.name, op, from, to].map(|text| (text.as_ptr().addr(), text.len()));
         if let Some(function) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
             return Ok(function);
         }

@@ -12,6 +12,7 @@ use std::ptr::{null_mut, without_provenance_mut};
 pub(super) struct Function {
     module: sys::CUmodule,
     handle: sys::CUfunction,
+    pub(super) name: String,
     max_threads: usize,
 }
 
@@ -55,7 +56,7 @@ impl Function {
                 .map_err(|_| error!(Ptx, "cannot load `{entry}`: PTX is text, and this has a zero byte"))
         };
         let (name, module) = (text(entry)?, compile(&text(ptx)?, entry)?);
-        let mut function = Self { module, handle: null_mut(), max_threads: 0 };
+        let mut function = Self { module, handle: null_mut(), name: entry.into(), max_threads: 0 };
         if ptx.contains(".callprototype") {
             make_room_for_indirect_calls()?;
         }
@@ -88,12 +89,11 @@ impl Function {
     /// `parameters` point at values that match the entry point's, and the kernel is sound with them.
     pub(super) unsafe fn launch(
         &self,
-        name: &str,
         stream: sys::CUstream,
         geometry: Geometry,
         parameters: &mut [*mut c_void],
     ) -> Result<()> {
-        let (threads, most) = (geometry.block_size(), self.max_threads);
+        let (name, threads, most) = (&self.name, geometry.block_size(), self.max_threads);
         ensure!(
             threads <= most,
             Grid,

@@ -28,7 +28,7 @@ pub(super) struct Stream {
     owned: bool,
     workspace: OnceLock<usize>,
     /// The kernels queued since the last wait. If there is a trap, one of them is likely to blame.
-    queued: Mutex<Vec<(&'static str, [&'static str; 3])>>,
+    queued: Mutex<Vec<&'static Function>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -82,9 +82,7 @@ impl Stream {
         if error.kind() != ErrorKind::Trap {
             return error;
         }
-        let name =
-            |(kernel, instance): &(&str, [&str; 3])| format!("{kernel} {}", instance.join(" ").trim_end());
-        let suspects = Vec::from_iter(lock(&self.queued).iter().map(name));
+        let suspects = Vec::from_iter(lock(&self.queued).iter().map(|function| function.name.as_str()));
         error!(Trap, "{error}. Kernels queued on this handle since its last wait: [{}]", suspects.join(", "))
     }
 
@@ -99,8 +97,8 @@ impl Stream {
     }
 
     fn allocate_device(gpu: &Gpu, raw: sys::CUstream, bytes: usize) -> Result<u64> {
-        // SAFETY: the driver writes one address.
         let claim = || {
+            // SAFETY: the driver writes one address.
             fetch(0, "allocate GPU memory", |address| unsafe {
                 sys::cuMemAllocFromPoolAsync(address, bytes, gpu.pool, raw)
             })
@@ -203,15 +201,15 @@ impl Backend for Stream {
     }
 
     unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's contract. The driver tells the two sides' kinds from their addresses.
         self.call(|_, raw| {
+            // SAFETY: the caller's contract. The driver tells the two sides' kinds from their addresses.
             check(unsafe { sys::cuMemcpyAsync(to as u64, from as u64, bytes, raw) }, "copy memory")
         })
     }
 
     unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's contract.
         self.call(|_, raw| {
+            // SAFETY: the caller's contract.
             check(unsafe { sys::cuMemsetD8Async(address as u64, 0, bytes, raw) }, "clear memory")
         })
     }
@@ -220,15 +218,16 @@ impl Backend for Stream {
         const REMEMBERED: usize = 16;
         let &Launch { entry, geometry, arguments, .. } = launch;
         // SAFETY: the caller's contract; the entry point's one parameter is the struct of arguments.
-        self.call(|gpu, raw| unsafe {
-            gpu.library.function(gpu, entry)?.launch(entry.name, raw, geometry, &mut [arguments.cast_mut()])
+        let function = self.call(|gpu, raw| unsafe {
+            let function = gpu.library.function(gpu, entry)?;
+            function.launch(raw, geometry, &mut [arguments.cast_mut()]).map(|()| function)
         })?;
-        let (mut queued, kernel) = (lock(&self.queued), (entry.name, entry.code.instance));
-        if !queued.contains(&kernel) {
+        let mut queued = lock(&self.queued);
+        if !queued.iter().any(|&other| std::ptr::eq(other, function)) {
             if queued.len() == REMEMBERED {
                 queued.remove(0);
             }
-            queued.push(kernel);
+            queued.push(function);
         }
         Ok(())
     }
@@ -265,8 +264,8 @@ impl Backend for Stream {
     }
 
     fn follow(&self, mark: &Mark) -> Result<()> {
-        // SAFETY: both handles are valid.
         self.call(|_, raw| {
+            // SAFETY: both handles are valid.
             check(unsafe { sys::cuStreamWaitEvent(raw, Event::of(mark), 0) }, "order two streams")
         })
     }
@@ -317,14 +316,13 @@ impl Backend for Stream {
 
     fn load(&self, ptx: &str, entry: &str) -> Result<Box<dyn Foreign>> {
         let function = Some(self.call(|gpu, _| Function::load(gpu, ptx, entry))?);
-        Ok(Box::new(Loaded { handle: self.handle, name: entry.into(), function }))
+        Ok(Box::new(Loaded { handle: self.handle, function }))
     }
 }
 
 /// Foreign PTX on a stream. Its owner keeps the stream alive.
 struct Loaded {
     handle: Handle,
-    name: String,
     function: Option<Function>,
 }
 
@@ -332,9 +330,9 @@ impl Foreign for Loaded {
     unsafe fn launch(&self, geometry: Geometry, parameters: &mut [*mut c_void]) -> Result<()> {
         let _entered = self.handle.0.enter()?;
         // SAFETY: the caller's contract.
-        self.function.iter().try_for_each(|function| unsafe {
-            function.launch(&self.name, self.handle.1, geometry, parameters)
-        })
+        self.function
+            .iter()
+            .try_for_each(|function| unsafe { function.launch(self.handle.1, geometry, parameters) })
     }
 }
 
