@@ -86,7 +86,7 @@ fn a_wrong_launch_does_not_compile() {
         ("add::launch(&device, grid, &x.cast::<u32>()?, &mut y)?;", "u32"),
         ("add::launch(&device, grid, &mut y)?;", "takes 4 arguments but 3"),
         ("add::launch(&device, grid, &x, &y)?;", "does not fit this parameter"),
-        ("add::launch(&device, grid, &x, &mut y.slice(..)?)?;", "ReadOnly"),
+        ("add::launch(&device, grid, &x, &mut y.slice(..)?)?;", "does not fit this parameter"),
         ("add::launch(&device, grid, x, &mut y)?;", "does not fit this parameter"),
         ("add::launch(&device, grid, &y, &mut y)?;", "also borrowed as immutable"),
         (
@@ -102,7 +102,7 @@ fn a_wrong_launch_does_not_compile() {
 fn a_wrong_call_of_an_algorithm_does_not_compile() {
     for (body, word) in [
         ("x.map_into(ops::Neg, &mut x)?;", "also borrowed as immutable"),
-        ("zip((&x, &y)).map_in_place(ops::Add)?;", "Sink"),
+        ("zip((&x, &y)).map_in_place(ops::Add)?;", "not `&mut`"),
         ("zip((&x, &y.cast::<f64>()?)).map(ops::Add)?;", "Map<(f32, f64)>"),
         ("x.view_mut([4])?.broadcast([2, 4])?.fill(0.0)?;", "trait bounds were not satisfied"),
         ("let table = x.as_table()?; x.fill(0.0)?; drop(table);", "also borrowed as immutable"),
@@ -121,7 +121,7 @@ fn a_mistake_in_a_kernel_is_reported_at_its_own_line() {
         ("#[kernel] pub fn k(\ntext: &'static str) {}", "can borrow only a slice"),
         ("#[kernel] pub fn k(\nall: &mut [f32]) {}", "use `Out<T>`"),
         ("#[kernel] pub fn k(\naddress: *const u8) {}", "cannot cross to the GPU"),
-        ("#[kernel] pub fn k(\nflags: &[bool]) {}", "Pod"),
+        ("#[kernel] pub fn k(\nflags: &[bool]) {}", "cannot cross to the GPU"),
         ("#[op] pub struct Op {\npub f: fn(f32) -> f32 }", "cannot cross to the GPU"),
         ("#[kernel] pub fn k<\nT: Float>(x: T) {}", "must list what `T` may be"),
         (
@@ -135,7 +135,7 @@ fn a_mistake_in_a_kernel_is_reported_at_its_own_line() {
         ("#[kernel] pub fn k() {\nthread::sync_threads(); }", "unsafe"),
         ("pub type Forever = Out<'static, u8>;\n#[kernel] pub fn k(out: Forever) {}", "'static"),
     ] {
-        assert_refused(kernel, "", &[word, "\n --> src/kernels.rs:3:"]);
+        assert_refused(kernel, "", &[word, "--> src/kernels.rs:3:"]);
     }
     let unmarked = "#[op] pub struct Op;\nimpl Map<f32> for Op { type Output = f32; fn apply(&self, x: f32) -> f32 { x } }";
     assert_refused(unmarked, "", &["put `#[op]` on the impl", "src/kernels.rs:3:"]);

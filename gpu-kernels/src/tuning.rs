@@ -15,6 +15,12 @@ pub const fn reduce_packs(inputs: usize, pack_len: usize) -> usize {
     if inputs == 1 && pack_len < 16 { 4 } else { 2 }
 }
 
+/// The `Kernel::BLOCKS` of a reduction. A heavy one gets all the registers that it wants, so that it never
+/// spills. A light one is left to ptxas, which fits one more block of it.
+pub const fn reduce_blocks(is_heavy: bool) -> u32 {
+    is_heavy as u32
+}
+
 /// The elements that a thread of a permute moves in each tile: 64 bytes, but at most 16 loads.
 pub const fn permute_items(size: usize) -> usize {
     if size <= 4 { 16 } else { 64 / size }

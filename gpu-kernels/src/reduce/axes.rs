@@ -3,7 +3,7 @@
 use super::{Reduction, share_of};
 use crate::columns::{Columns, MAX_COLUMNS, split};
 use crate::ops::Reduce;
-use crate::tuning::{THREADS, WARPS};
+use crate::tuning::{THREADS, WARPS, reduce_blocks};
 use crate::walk::Walk;
 use crate::{block, warp};
 use core::mem::MaybeUninit;
@@ -116,6 +116,7 @@ where
     O: Columns,
 {
     const NAME: &'static str = if ROWS == 1 { "reduce_long" } else { "reduce_short" };
+    const BLOCKS: u32 = reduce_blocks(size_of::<R::Acc>() > 4 || I::SIZES.len() > 1);
     const THREADS: u32 = THREADS as u32;
     const ELEMENTS: u64 = Reduction::<R, I, O>::ELEMENTS;
 
@@ -179,6 +180,7 @@ pub struct ReduceFinish<R, I, O> {
 // SAFETY: it is `repr(C)`, and `reduce_entries!` compiles it.
 unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ReduceFinish<R, I, O> {
     const NAME: &'static str = "reduce_finish";
+    const BLOCKS: u32 = reduce_blocks(true);
     const THREADS: u32 = THREADS as u32;
     const ELEMENTS: u64 = Reduction::<R, I, O>::ELEMENTS;
 

@@ -3,7 +3,7 @@
 use super::{Reduction, share_of};
 use crate::columns::{Columns, MAX_COLUMNS, Packed, Run, pack_len};
 use crate::ops::Reduce;
-use crate::tuning::{THREADS, WARPS, reduce_packs};
+use crate::tuning::{THREADS, WARPS, reduce_blocks, reduce_packs};
 use crate::{block, warp};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Kernel;
@@ -91,6 +91,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceFlat<R,
 unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ReduceFlat<R, I, O> {
     const NAME: &'static str = "reduce_flat";
     const THREADS: u32 = THREADS as u32;
+    const BLOCKS: u32 = reduce_blocks(size_of::<R::Acc>() > 8);
     const ELEMENTS: u64 = Reduction::<R, I, O>::ELEMENTS;
 
     #[inline(always)]

@@ -9,7 +9,6 @@ use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::{shared, thread, unroll};
 
 const THREADS: usize = 1024;
-const PACKS: usize = 4;
 /// A digit that holds more than one key in this many makes a warp's atomics queue up.
 const SKEW: u64 = 6;
 
@@ -44,10 +43,12 @@ impl<K> Packed for SortHistogram<K> {
 }
 
 impl<K> SortHistogram<K> {
+    /// Four packs of bytes would not fit the registers.
+    const PACKS: usize = if size_of::<K>() == 1 { 2 } else { 4 };
     /// The counters of all passes.
     pub const COUNTERS: usize = size_of::<K>() * BINS;
     /// The keys that a block loads at once.
-    pub const TILE: usize = THREADS * PACKS * Self::LEN;
+    pub const TILE: usize = THREADS * Self::PACKS * Self::LEN;
 }
 
 // SAFETY: it is `repr(C)`, and `ship_kernels!` compiles it.
@@ -85,11 +86,11 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
             );
             for tile in (self.head + block * Self::TILE..end).step_by(blocks * Self::TILE) {
                 let start = |p: usize| tile + (p * THREADS + t) * Self::LEN;
-                let mut packs = [<(K,)>::EMPTY; PACKS];
-                unroll!(p in PACKS => if start(p) < end {
+                let mut packs = [<(K,)>::EMPTY; 4];
+                unroll!(p in Self::PACKS => if start(p) < end {
                     packs[p] = <(K,)>::read_pack::<Self>(&[self.input.cast(); MAX_COLUMNS], Run::contiguous(start(p), true));
                 });
-                unroll!(p in PACKS => if start(p) < end {
+                unroll!(p in Self::PACKS => if start(p) < end {
                     unroll!(k in Self::LEN => count(<(K,)>::get(&packs[p], k)));
                 });
             }

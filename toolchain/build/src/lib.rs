@@ -82,7 +82,7 @@ impl KernelBuilder {
             }
             Err(Error::Kernel(message)) => {
                 let message = format!("cannot compile {} for the GPU\n{message}", self.file.display());
-                save("error.rs", &format!("const {{ panic!(\"{{}}\", {message:?}) }}"))
+                save("error.rs", &format!("{{ const _: () = panic!(\"{{}}\", {message:?}); }}"))
             }
             Err(error @ Error::NoRustSource(_))
                 if env::var("WARPCRAFT_REQUIRE_PTX").as_deref() != Ok("1") =>

@@ -9,7 +9,7 @@ pub(crate) fn polish(ptx: &str) -> String {
             && let [interface, threads, blocks] = Vec::from_iter(note.split(' '))[..]
         {
             polished += &format!("// interface {interface}\n");
-            if blocks != "1" {
+            if blocks != "0" {
                 polished.insert_str(body_start, &format!(".minnctapersm {blocks}\n"));
             }
             if threads != "0" {

@@ -42,7 +42,10 @@ fn fingerprint() -> Result<String> {
     let mut hash = Sha256::new();
     for source in SOURCES {
         for file in files(source.as_ref())? {
-            hash.update(format!("{}\0{}\0", file.display(), fs::read_to_string(&file)?).replace('\r', ""));
+            // Comments do not reach the PTX, so rewording one needs no new archive.
+            let text = fs::read_to_string(&file)?;
+            let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+            hash.update(format!("{}\0{}\0", file.display(), Vec::from_iter(code).join("\n")));
         }
     }
     Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
@@ -95,7 +98,7 @@ fn assemble(architectures: &[&str]) -> Result {
         fs::write(folder.join(format!("{name}.ptx")), zstd::decode_all(frame)?)?;
         jobs.extend(architectures.iter().map(|&architecture| (name, architecture)));
     }
-    jobs.into_par_iter().with_max_len(1).try_for_each(|(name, architecture)| -> Result {
+    let spills_of = |(name, architecture): (&str, &str)| -> Result<Vec<String>> {
         let file = |extension: &str| folder.join(format!("{name}.{extension}"));
         let mut ptxas = Command::new("ptxas");
         ptxas
@@ -103,19 +106,25 @@ fn assemble(architectures: &[&str]) -> Result {
             .args([file(&format!("{architecture}.cubin")), file("ptx")]);
         let output = ptxas.output().map_err(|error| format!("cannot run ptxas: {error}"))?;
         let report = String::from_utf8_lossy(&output.stderr);
-        fs::write(file(&format!("{architecture}.log")), &*report)?;
-        let lines = Vec::from_iter(report.lines());
-        let spills = lines.windows(2).find(|pair| {
-            pair[1].contains("spill") && !pair[1].ends_with(" 0 bytes spill stores, 0 bytes spill loads")
-        });
-        match spills {
-            _ if !output.status.success() => {
-                Err(format!("{name} does not assemble for {architecture}:\n{report}").into())
-            }
-            Some(pair) => Err(format!("{name} spills on {architecture}:\n{}", pair.join("\n")).into()),
-            None => Ok(()),
+        if !output.status.success() {
+            return Err(format!("{name} does not assemble for {architecture}:\n{report}").into());
         }
-    })?;
+        fs::write(file(&format!("{architecture}.log")), &*report)?;
+        // A line of figures follows the line that ends in the function's name.
+        let figures =
+            report.lines().zip(report.lines().skip(1)).filter(|(_, figures)| figures.contains("spill"));
+        let spills =
+            figures.filter(|(_, figures)| !figures.ends_with(" 0 bytes spill stores, 0 bytes spill loads"));
+        Ok(spills
+            .map(|(heading, figures)| {
+                format!("{} on {architecture}:{figures}", heading.rsplit(' ').next().unwrap_or(name))
+            })
+            .collect())
+    };
+    let spills = jobs.into_par_iter().with_max_len(1).map(spills_of).collect::<Result<Vec<_>>>()?.concat();
+    if !spills.is_empty() {
+        return Err(format!("these kernels spill:\n{}", spills.join("\n")).into());
+    }
     println!("every kernel assembles for {} with no spills", architectures.join(", "));
     Ok(())
 }

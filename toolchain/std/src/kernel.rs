@@ -9,8 +9,9 @@ pub unsafe trait Kernel: Copy {
     const NAME: &'static str;
     /// The threads that a block must have, or 0 for any number.
     const THREADS: u32 = 0;
-    /// The blocks that should fit one multiprocessor. This caps the registers of a thread.
-    const BLOCKS: u32 = 1;
+    /// The blocks that should fit one multiprocessor. This caps the registers of a thread. With 0 ptxas
+    /// chooses, and may spill a little to fit one more.
+    const BLOCKS: u32 = 0;
     /// The [`layout_of`] each type that it reaches through a pointer, [`mix`]ed together.
     const ELEMENTS: u64;
 
