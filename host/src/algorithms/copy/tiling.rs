@@ -14,11 +14,11 @@ const RUNS: [usize; 10] = [16, 32, 48, 64, 96, 128, 192, 384, 1024, 4096];
 
 // What things cost on an H100, in bytes of a plain copy.
 /// Starting a run, in the source and in the destination.
-const RUN_COST: [f32; 2] = [16.0, 4.0];
+const RUN_COST: [f32; 2] = [16.0, 2.0];
 /// More for one that is not aligned.
 const MISALIGNED_COST: [f32; 2] = [40.0, 130.0];
 /// Each byte of a tile that is empty, or that another tile also reads.
-const WASTE_COST: f32 = 0.5;
+const WASTE_COST: f32 = 0.4;
 
 type Axes = ArrayVec<usize, MAX_AXES>;
 
