@@ -35,14 +35,16 @@ def contenders(what: str, element: str, shape: list[int], axes: list[int]) -> li
     array = cupy.from_dlpack(tensor)
     if what == "norm":
         norms = torch.linalg.vector_norm(tensor, dim=axes)
+        out = cupy.from_dlpack(norms)
         return [
             ("PyTorch", lambda: torch.linalg.vector_norm(tensor, dim=axes, out=norms)),
-            ("CuPy", lambda out=cupy.from_dlpack(norms): NORM(array, axis=tuple(axes), out=out)),
+            ("CuPy", lambda: NORM(array, axis=tuple(axes), out=out)),
         ]
     permuted = tensor.permute(axes).contiguous()
+    out = cupy.from_dlpack(permuted)
     return [
         ("PyTorch", lambda: permuted.copy_(tensor.permute(axes))),
-        ("CuPy", lambda out=cupy.from_dlpack(permuted): cupy.copyto(out, array.transpose(axes))),
+        ("CuPy", lambda: cupy.copyto(out, array.transpose(axes))),
     ]
 
 

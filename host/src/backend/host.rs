@@ -13,8 +13,9 @@ use warpcraft_sim::{AccessCounts, Fault, Queue};
 
 /// An H100's, so that what runs there runs here.
 const SHARED_BYTES: usize = (227 << 10) - warpcraft_sim::RESERVED_SHARED as usize;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// What one CPU thread copies at a time.
-const COPY_CHUNK: usize = 1 << 20;
+const COPY_CHUNK: usize = HUGE_PAGE;
 
 thread_local! {
     /// The counts of this thread's simulated launches, while someone wants them.
@@ -47,6 +48,11 @@ pub(crate) fn open(seed: Option<u64>) -> Opened {
     }
 }
 
+/// A large allocation starts on a huge page, so that threads can each fault in whole ones.
+fn alignment(bytes: usize) -> usize {
+    if bytes >= 2 * HUGE_PAGE { HUGE_PAGE } else { ALIGN }
+}
+
 fn pointer(address: usize) -> *mut u8 {
     with_exposed_provenance_mut(address)
 }
@@ -71,16 +77,16 @@ impl Backend for Host {
         let refused =
             || error!(OutOfMemory, "cannot allocate {bytes} bytes: the system has too little memory");
         // SAFETY: the size is not zero.
-        let start = unsafe { alloc::alloc(Layout::from_size_align(bytes, ALIGN).map_err(|_| refused())?) };
+        let start =
+            unsafe { alloc::alloc(Layout::from_size_align(bytes, alignment(bytes)).map_err(|_| refused())?) };
         if start.is_null() {
             return Err(refused());
         }
         #[cfg(target_os = "linux")]
-        if bytes >= 4 << 20 {
+        if alignment(bytes) == HUGE_PAGE {
             // Faulting in small pages takes longer than a map does. This is only advice, so it may fail.
-            let skipped = start.align_offset(4096);
-            // SAFETY: the range lies in the allocation, and its contents do not change.
-            unsafe { libc::madvise(start.add(skipped).cast(), bytes - skipped, libc::MADV_HUGEPAGE) };
+            // SAFETY: the range is the allocation, and its contents do not change.
+            unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
         }
         if self.seed.is_some() {
             // A kernel that counts on fresh memory being zero should fail here, not on the GPU.
@@ -92,7 +98,9 @@ impl Backend for Host {
 
     unsafe fn free(&self, address: usize, bytes: usize, _: Memory) {
         // SAFETY: `allocate` made it with this layout.
-        unsafe { alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(bytes, ALIGN)) }
+        unsafe {
+            alloc::dealloc(pointer(address), Layout::from_size_align_unchecked(bytes, alignment(bytes)))
+        }
     }
 
     unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {

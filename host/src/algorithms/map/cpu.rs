@@ -2,6 +2,7 @@
 
 use crate::algorithms::cpu::{TASK, for_ranges};
 use crate::algorithms::dims::{self, InOut, Runs, stepped};
+use crate::backend::host::HUGE_PAGE;
 use crate::error::Result;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, Pointers, split};
 use warpcraft_kernels::map::{Mapping, Step};
@@ -13,7 +14,9 @@ pub(super) unsafe fn flat<S: Step<I::Item, Output = O::Item>, I: Columns, O: Col
     mapping: &Mapping<S, I, O>,
     len: usize,
 ) -> Result<()> {
-    for_ranges(len, TASK, &|range| {
+    // Threads that meet on a fresh huge page each clear one, so where there are enough a task is a whole page.
+    let page = HUGE_PAGE.div_ceil(O::SIZES[0]);
+    for_ranges(len, if len / page >= rayon::current_num_threads() { page } else { TASK }, &|range| {
         // A copy that the stores cannot alias stays in registers.
         let Mapping { step, mut input, output, .. } = *mapping;
         let run = always_inline(
