@@ -84,7 +84,7 @@ pub trait Data<T>: Source<Item = T> {
     ///
     /// ```
     /// # use warpcraft::prelude::*;
-    /// let x = DeviceVec::from_slice(&Device::best()?, &[1, 2, 3, 4])?;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[1i32, 2, 3, 4])?;
     /// let windows = x.view_strided(0, [3, 2], [1, 1])?;
     /// assert_eq!(windows.reduce_axis(Axis(1), ops::Sum)?.to_vec()?, [3, 5, 7]);
     /// # Ok::<(), warpcraft::Error>(())
@@ -406,7 +406,7 @@ pub trait Data<T>: Source<Item = T> {
     ///
     /// ```
     /// # use warpcraft::prelude::*;
-    /// let x = DeviceVec::from_slice(&Device::best()?, &[0, 0, 6, 8])?;
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[0u8, 0, 6, 8])?;
     /// assert_eq!((x.mean()?, x.l2_norm()?, x.variance(0)?.round()), (3.5, 10.0, 13.0));
     /// assert_eq!((x.any()?, x.all()?, x.count_nonzero()?), (true, false, 2));
     /// # Ok::<(), warpcraft::Error>(())
