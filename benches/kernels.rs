@@ -1,5 +1,7 @@
 //! The benchmark's inputs, its own ops, and kernels that check results where they lie.
 
+pub mod blur;
+
 use warpcraft::kernel::*;
 
 /// The bits of element `index`. The peers use the same.

@@ -6,6 +6,7 @@ mod host;
 mod kernels;
 mod peers;
 mod report;
+mod stencils;
 mod vectors;
 
 use case::{Element, Outcome, Timing};
@@ -70,7 +71,7 @@ fn main() -> Outcome<()> {
         std::process::exit(2);
     };
     let len = 1 << options.size;
-    let all = [vectors::cases(len), arrays::cases(len), host::cases(len, &device)].into_iter().flatten();
+    let all = [vectors::cases(len), arrays::cases(len), stencils::cases(len, &device), host::cases(len, &device)].into_iter().flatten();
     let cases = Vec::from_iter(all.filter(|case| {
         options.words.is_empty() || options.words.iter().any(|word| case.name.contains(word))
     }));

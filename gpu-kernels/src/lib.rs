@@ -13,6 +13,7 @@ pub mod ops;
 pub mod permute;
 pub mod reduce;
 pub mod sort;
+pub mod stencil;
 pub mod tuning;
 pub mod walk;
 pub mod warp;

@@ -30,6 +30,7 @@
 //! ```
 
 pub use crate::ops::{Generate, Map, Reduce};
+pub use crate::stencil::for_kernels::*;
 pub use crate::{Float, Number, Pod, Zeroable, bf16, f16};
 pub use warpcraft_kernels::{block, warp};
 pub use warpcraft_macros::{kernel, op};

@@ -22,6 +22,7 @@
 pub mod __private;
 pub mod kernel;
 pub mod ops;
+pub mod stencil;
 
 pub use bytemuck::{Pod, Zeroable};
 pub use half::{bf16, f16};

@@ -1,5 +1,6 @@
 //! What the macros and the project's own tests need. None of it is a stable interface.
 
+pub use crate::stencil::for_macros::*;
 pub use warpcraft_kernels::ops::{GenerateKey, MapKey, ReduceKey};
 pub use warpcraft_kernels::{generate_entries, map_entries, reduce_entries};
 pub use warpcraft_std::args::{Accepts, Param, Slice, Value, counted};

@@ -19,7 +19,7 @@ fn expand(
         .map_or_else(|error| TokenStream::from_iter([error.into_compile_error().into(), item]), Into::into)
 }
 
-/// Marks an op's struct, and its impl of `Map`, `Reduce` or `Generate`.
+/// Marks an op's struct, and its impl of `Map`, `Reduce`, `Predicate`, `Compare` or `Generate`.
 ///
 /// On a struct it adds `repr(C)`, `Clone` and `Copy`. The fields may be numbers, `bool`, `Pod` types, other
 /// op structs, or a `Table` of device memory.

@@ -17,7 +17,7 @@ pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
         Item::Impl(item) => for_impl(&choices, item),
         _ => Err(Error::new(
             Span::call_site(),
-            "#[op] goes on a struct, or on an impl of Map, Reduce or Generate",
+            "#[op] goes on a struct, or on an impl of an op trait",
         )),
     }
 }
@@ -89,8 +89,10 @@ fn columns(instance: &Instance, written: &Type, ty: TokenStream) -> TokenStream 
 
 fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
     let source = item.to_token_stream();
-    let not_an_op =
-        || Error::new(Span::call_site(), "#[op] goes on an impl of Map<T>, Reduce<T> or Generate<N>");
+    let not_an_op = || {
+        let traits = "Map<T>, Reduce<T>, Predicate<T>, Compare<T> or Generate<N>";
+        Error::new(Span::call_site(), format!("#[op] goes on an impl of {traits}"))
+    };
     let path = item.trait_.as_ref().ok_or_else(not_an_op)?.1.clone();
     let segment = path.segments.last().ok_or_else(not_an_op)?;
     let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Err(not_an_op()) };
@@ -98,6 +100,8 @@ fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
     let (key, entries) = match segment.ident.to_string().as_str() {
         "Map" => (quote!(MapKey), quote!(map_entries)),
         "Reduce" => (quote!(ReduceKey), quote!(reduce_entries)),
+        "Predicate" => (quote!(PredicateKey), quote!(predicate_entries)),
+        "Compare" => (quote!(CompareKey), quote!(compare_entries)),
         "Generate" => (quote!(GenerateKey), quote!(generate_entries)),
         _ => return Err(not_an_op()),
     };
@@ -113,7 +117,9 @@ fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
             _ => {}
         }
     }
-    let output = output.ok_or_else(|| Error::new(segment.span(), "an op needs `type Output`"))?;
+    if output.is_none() && segment.ident != "Predicate" && segment.ident != "Compare" {
+        return Err(Error::new(segment.span(), "an op needs `type Output`"));
+    }
 
     let (op, static_op) = (&item.self_ty, with_lifetimes(&item.self_ty, "'static"));
     let op_name = last_segment(op).map(|segment| segment.ident.to_string()).unwrap_or_default();
@@ -126,12 +132,12 @@ fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
             GenericArgument::Type(ty) if segment.ident != "Generate" => columns(&instance, ty, quote!(#ty)),
             rank => quote!(#rank),
         };
-        let output = columns(&instance, &output, quote!(<#static_op as #path>::Output));
+        let output = output.iter().map(|ty| columns(&instance, ty, quote!(<#static_op as #path>::Output)));
         expanded.extend(quote! {
             const _: () = {
                 #aliases
                 unsafe impl<#(#lifetimes),*> #compiled for #op { #code }
-                ::warpcraft::__private::#entries!(#name, #static_op, #input, #output);
+                ::warpcraft::__private::#entries!(#name, #static_op, #input #(, #output)*);
             };
         });
     }

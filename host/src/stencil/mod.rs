@@ -1,0 +1,4 @@
+//! Stencils.
+
+pub(crate) mod for_kernels {}
+pub(crate) mod for_macros {}
