@@ -1,6 +1,7 @@
 //! The benchmark's inputs, its own ops, and kernels that check results where they lie.
 
 pub mod blur;
+pub mod keys;
 
 use warpcraft::kernel::*;
 
@@ -65,23 +66,19 @@ impl Reduce<f32> for Norm {
     }
 }
 
+#[op]
+pub struct BelowHalf;
+
+#[op]
+impl Predicate<f32> for BelowHalf {
+    fn test(&self, x: f32) -> bool {
+        x < 0.5
+    }
+}
+
 #[kernel]
 pub fn add(a: &[f32], b: &[f32], sum: Out<f32>) {
     sum.for_each(|i, sum| *sum = a[i] + b[i]);
-}
-
-/// Counts the keys that are below the one before, and adds up how the keys' hashes differ from the input's.
-#[kernel(T = [u32, u64, f32])]
-pub fn audit_sort<T: Number>(keys: &[T], faults: Atomics<u64>) {
-    let hash =
-        |key: T| mix(bytemuck::bytes_of(&key).iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
-    let (mut falls, mut difference) = (0, 0u64);
-    for i in (thread::index()..keys.len()).step_by(thread::count()) {
-        falls += u64::from(keys[i] < keys[i.saturating_sub(1)]);
-        difference = difference.wrapping_add(hash(keys[i])).wrapping_sub(hash(noise(i)));
-    }
-    faults.at(0).fetch_add(falls);
-    faults.at(1).fetch_add(difference);
 }
 
 /// Counts the elements that are not the input's. `axes` has the result's lengths and the input's strides, fastest first.

@@ -2,10 +2,12 @@
 
 mod arrays;
 mod case;
+mod groups;
 mod host;
 mod kernels;
 mod peers;
 mod report;
+mod sorts;
 mod stencils;
 mod vectors;
 
@@ -71,7 +73,16 @@ fn main() -> Outcome<()> {
         std::process::exit(2);
     };
     let len = 1 << options.size;
-    let all = [vectors::cases(len), arrays::cases(len), stencils::cases(len, &device), host::cases(len, &device)].into_iter().flatten();
+    let all = [
+        vectors::cases(len),
+        sorts::cases(len, &device),
+        groups::cases(len),
+        arrays::cases(len),
+        stencils::cases(len, &device),
+        host::cases(len, &device),
+    ]
+    .into_iter()
+    .flatten();
     let cases = Vec::from_iter(all.filter(|case| {
         options.words.is_empty() || options.words.iter().any(|word| case.name.contains(word))
     }));

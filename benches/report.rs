@@ -32,14 +32,14 @@ impl Row<'_> {
             .map(|(goal, met)| format!("{goal} {}", verdict(met)));
         let shown = |value: Option<f64>, show: fn(f64) -> String| value.map(show).unwrap_or_default();
         println!(
-            "| {:58} | {:8.3} | {:>5} | {:>4} | {:>5} | {:16} | {} |",
+            "| {:58} | {:8.4} | {:>5} | {:>4} | {:>5} | {:16} | {} |",
             self.case.name,
             self.ms,
             shown(self.rate(), |rate| format!("{:.0}", rate / 1e6)),
             shown(share, |share| format!("{:.0}%", 100.0 * share)),
             shown(ratio, |ratio| format!("{ratio:.2}×")),
             Vec::from_iter(verdicts).join(", "),
-            Vec::from_iter(self.peers.iter().map(|(library, ms)| format!("{library} {ms:.3}"))).join(", "),
+            Vec::from_iter(self.peers.iter().map(|(library, ms)| format!("{library} {ms:.4}"))).join(", "),
         );
     }
 }

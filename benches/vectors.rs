@@ -1,7 +1,7 @@
-//! Maps, reductions and sorts of flat data.
+//! Maps and reductions of flat data.
 
-use crate::case::{Case, Element, Outcome, Target, audit_grid, check, copy, is_close, median_of, peer, time};
-use crate::kernels::{Affine, Norm, add, audit_sort, noise};
+use crate::case::{Case, Element, Outcome, Target, check, copy, is_close, peer, time};
+use crate::kernels::{Affine, Norm, add, noise};
 use rayon::prelude::*;
 use warpcraft::prelude::*;
 use warpcraft::{Number, Result};
@@ -68,19 +68,15 @@ fn sum<T: Element>(len: usize, target: Target) -> Case {
     Case::new(format!("sum {}", T::name()), len * size_of::<T>(), target, run)
 }
 
-fn sort<T: Element>(
-    len: usize,
-    target: Target,
-    audit: fn(&Device, &DeviceVec<T>, &mut DeviceVec<u64>) -> Result<()>,
-) -> Case {
+/// A sum that ends on the host.
+fn sum_to_host(len: usize) -> Case {
     let run = move |device: &Device| {
-        let (mut keys, mut faults) = (DeviceVec::zeros(device, len)?, DeviceVec::zeros(device, 2)?);
-        let ms = median_of(|| Ok(T::fill(&mut keys).and(device.time(|| keys.sort()))?.as_secs_f64() * 1e3))?;
-        audit(device, &keys, &mut faults)?;
-        check(faults.to_vec()? == [0, 0]).map(|()| ms)
+        let (x, mut total) = (f32::input(device, len)?, 0.0);
+        let ms = time(device, || x.sum().map(|sum| total = sum))?;
+        check(is_sum::<f32>(len, total)).map(|()| ms)
     };
-    let name = format!("sort {} 2^{}", T::name(), len.ilog2());
-    Case::new(name, 2 * len * size_of::<T>(), target, run).beside(format!("sort {} {len}", T::name()))
+    Case::new(format!("sum f32 2^{} to the host", len.ilog2()), 0, peer(3.0), run)
+        .beside(format!("fetch f32 {len}"))
 }
 
 pub fn cases(len: usize) -> Vec<Case> {
@@ -132,19 +128,12 @@ pub fn cases(len: usize) -> Vec<Case> {
         ($($type:ty)*) => { cases.extend([$(map::<$type>(len, copy(0.8)),)* $(sum::<$type>(len, copy(0.8))),*]) };
     }
     other_types!(u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f64);
-    macro_rules! sort {
-        ($type:ty, $len:expr, $target:expr) => {
-            sort::<$type>($len, $target, |device, keys, faults| {
-                audit_sort::<$type>::launch(device, audit_grid(device), keys, faults)
-            })
-        };
+    for small in [1usize << 12, 1 << 20].into_iter().filter(|&small| small < len) {
+        let (name, job) = (format!("sum f32 2^{}", small.ilog2()), format!("sum f32 {small}"));
+        cases.extend([
+            Case { name, bytes: 0, ..sum::<f32>(small, peer(1.2)) }.beside(job),
+            sum_to_host(small),
+        ]);
     }
-    cases.extend([sort!(u32, len, peer(1.05)), sort!(u64, len, peer(1.0)), sort!(f32, len, peer(1.0))]);
-    cases.extend(
-        [12, 16, 20, 24]
-            .into_iter()
-            .filter(|&log| 1 << log < len)
-            .map(|log| sort!(u32, 1 << log, Target::default())),
-    );
     cases
 }

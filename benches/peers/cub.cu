@@ -3,8 +3,15 @@
 // CUB gets its scratch and its output ahead of time. Thrust sorts in place and takes its scratch from a pool
 // that keeps freed memory, as Warpcraft does.
 #include <cub/cub.cuh>
+#if CUB_VERSION >= 300200
+#include <cub/device/device_topk.cuh>
+#endif
 #include <cublas_v2.h>
 #include <thrust/execution_policy.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/reduce.h>
+#include <thrust/sequence.h>
 #include <thrust/sort.h>
 
 #include <algorithm>
@@ -38,18 +45,40 @@ struct PoolAllocator {
   void deallocate(char* memory, size_t) { check(cudaFreeAsync(memory, 0)); }
 };
 
-// The same inputs as `noise` in ../kernels.rs.
-template <class T> __global__ void noise(T* out, size_t len) {
-  uint64_t i = blockIdx.x * 256ull + threadIdx.x, z = (i + 1) * 0x9e3779b97f4a7c15;
+__device__ uint64_t mix(uint64_t i) {
+  uint64_t z = (i + 1) * 0x9e3779b97f4a7c15;
   z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
   z = (z ^ z >> 27) * 0x94d049bb133111eb;
-  z ^= z >> 31;
-  if (i < len) out[i] = std::is_integral_v<T> ? T(z) : T((z >> 40) / float(1 << 24));
+  return z ^ z >> 31;
 }
-template <class T> void fill(T* out, size_t len) { noise<<<(len + 255) / 256, 256>>>(out, len); }
+
+const std::vector<std::string> PATTERNS = {"uniform", "narrow", "normal", "sorted", "reversed", "equal", "few", "zipf", "and", "half"};
+
+// The same inputs as `noise` in ../kernels.rs, and as `Keys` and `Runs` in ../kernels/keys.rs.
+template <class T> __global__ void keys(T* out, size_t len, int pattern) {
+  uint64_t i = blockIdx.x * 256ull + threadIdx.x, z = mix(i);
+  if (i >= len) return;
+  if constexpr (std::is_integral_v<T>) {
+    uint64_t step = max(1ull, (~0ull >> (64 - 8 * sizeof(T))) / len), scale = 1ull << z % (63 - __clzll(len));
+    uint64_t by_pattern[] = {z, z % (1 << 20), z, i * step + z % step, (len - 1 - i) * step + z % step, mix(0), mix(z % 16),
+                             mix(scale + (z >> 8) % scale), z & mix(i + len) & mix(i + 2 * len) & mix(i + 3 * len), z >> 63 ? mix(0) : mix(z)};
+    out[i] = T(by_pattern[pattern]);
+  } else {
+    T unit = sizeof(T) == 8 ? T((z >> 11) / double(1ull << 53)) : T((z >> 40) / float(1 << 24));
+    out[i] = pattern == 2 ? sqrt(-2 * log(1 - unit)) * cospi(2 * T(uint32_t(mix(z))) / T(1ull << 32)) : unit;
+  }
+}
+template <class T> void fill(T* out, size_t len, const std::string& pattern = "uniform") {
+  keys<<<(len + 255) / 256, 256>>>(out, len, std::find(PATTERNS.begin(), PATTERNS.end(), pattern) - PATTERNS.begin());
+}
+
+__global__ void runs(uint32_t* out, size_t len, size_t mean) {
+  uint64_t i = blockIdx.x * 256ull + threadIdx.x, pair = i / (2 * mean);
+  if (i < len) out[i] = 2 * pair + (i % (2 * mean) > mix(pair) % (2 * mean - 1));
+}
 
 struct Job {
-  std::string line, what, type, shape, axes;
+  std::string line, what, type, shape, detail;
 
   template <class Prepare, class Work> void report(const std::string& library, Prepare prepare, Work work) const {
     cudaEvent_t start, end;
@@ -73,16 +102,19 @@ struct Job {
 const std::string VERSION = " " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION);
 
 // Asks `call` for its scratch size, then times it.
-template <class Prepare, class Call> void report_cub(const Job& job, Prepare prepare, Call call) {
+template <class Prepare, class Call> void report_cub(const Job& job, Prepare prepare, Call call, std::string form = "") {
   size_t bytes = 0;
   check(call(nullptr, bytes));
   Array<char> scratch(std::max<size_t>(bytes, 1));
-  job.report("CUB" + VERSION, prepare, [&] { check(call(scratch.data, bytes)); });
+  job.report("CUB" + VERSION + form, prepare, [&] { check(call(scratch.data, bytes)); });
 }
 
 struct Negate { __device__ float operator()(float x) const { return -x; } };
 struct Affine { float a, b; __device__ float operator()(float x) const { return a * x + b; } };
 struct Square { __host__ __device__ float operator()(float x) const { return x * x; } };
+struct BelowHalf { __device__ bool operator()(float x) const { return x < 0.5f; } };
+struct Less { __device__ bool operator()(uint32_t a, uint32_t b) const { return a < b; } };
+struct Times { int factor; __host__ __device__ int operator()(int i) const { return i * factor; } };
 
 void stream(const Job& job, int len) {
   Array<float> first(len), second(len), result(len);
@@ -104,11 +136,75 @@ void stream(const Job& job, int len) {
     report_cub(job, nothing, [&](void* t, size_t& bytes) {
       return cub::DeviceReduce::TransformReduce(t, bytes, x, z, len, cuda::std::plus<float>{}, Square{}, 0.0f);
     });
+  if (job.what == "scan")
+    report_cub(job, nothing, [&](void* t, size_t& bytes) { return cub::DeviceScan::InclusiveSum(t, bytes, x, z, len); });
+  if (job.what == "select")
+    report_cub(job, nothing, [&](void* t, size_t& bytes) { return cub::DeviceSelect::If(t, bytes, x, z, (int*)y, len, BelowHalf{}); });
+  if (job.what == "fetch") {
+    PoolAllocator pool;
+    job.report("Thrust" + VERSION, nothing, [&] { thrust::reduce(thrust::device, x, x + len); });
+    job.report("Thrust" + VERSION + " pooled", nothing, [&] { thrust::reduce(thrust::cuda::par_nosync(pool), x, x + len); });
+  }
+}
+
+template <class T, class Level> void histogram(const Job& job, int len, Level end) {
+  Array<T> x(len);
+  Array<int> counts(256);
+  fill(x.data, len);
+  report_cub(job, [] {}, [&](void* t, size_t& bytes) { return cub::DeviceHistogram::HistogramEven(t, bytes, x.data, counts.data, 257, Level(0), end, len); });
+}
+
+void group(const Job& job, int len) {
+  Array<uint32_t> keys(len), unique(len);
+  Array<float> values(len), sums(len);
+  Array<int> count(1);
+  runs<<<(len + 255) / 256, 256>>>(keys.data, len, std::stoi(job.detail));
+  fill(values.data, len);
+  report_cub(job, [] {}, [&](void* t, size_t& bytes) {
+    if (job.what == "unique") return cub::DeviceSelect::Unique(t, bytes, keys.data, unique.data, count.data, len);
+    return cub::DeviceReduce::ReduceByKey(t, bytes, keys.data, unique.data, values.data, sums.data, count.data, cuda::std::plus<float>{}, len);
+  });
+}
+
+void sort_more(const Job& job, int len) {
+  Array<uint32_t> keys(len), sorted(len), values(len), moved(len);
+  auto refill = [&] { fill(keys.data, len); };
+  PoolAllocator pool;
+  thrust::sequence(thrust::device, values.data, values.data + len);
+  if (job.what == "pairs") {
+    report_cub(job, refill, [&](void* t, size_t& bytes) { return cub::DeviceRadixSort::SortPairs(t, bytes, keys.data, sorted.data, values.data, moved.data, len); });
+    job.report("Thrust" + VERSION, refill, [&] { thrust::sort_by_key(thrust::cuda::par_nosync(pool), keys.data, keys.data + len, values.data); });
+  } else {
+    report_cub(job, refill, [&](void* t, size_t& bytes) { return cub::DeviceMergeSort::SortKeys(t, bytes, keys.data, len, Less{}); });
+  }
+}
+
+// CUB carries 32-bit indices, which is less work than the 64 bits of the others.
+void sort_rows(const Job& job, int rows, int row_len) {
+  int len = rows * row_len;
+  Array<float> keys(len), sorted(len);
+  Array<uint32_t> indices(len), moved(len);
+  fill(keys.data, len);
+  thrust::sequence(thrust::device, indices.data, indices.data + len);
+  auto starts = thrust::make_transform_iterator(thrust::counting_iterator<int>(0), Times{row_len});
+  if (job.what == "rows")
+    report_cub(job, [] {}, [&](void* t, size_t& bytes) { return cub::DeviceSegmentedSort::SortKeys(t, bytes, keys.data, sorted.data, len, rows, starts, starts + 1); });
+  if (job.what == "ranks")
+    report_cub(job, [] {}, [&](void* t, size_t& bytes) {
+      return cub::DeviceSegmentedRadixSort::SortPairs(t, bytes, keys.data, sorted.data, indices.data, moved.data, len, rows, starts, starts + 1);
+    });
+#if CUB_VERSION >= 300200
+  auto any_order = cuda::execution::require(cuda::execution::determinism::not_guaranteed, cuda::execution::output_ordering::unsorted);
+  if (job.what == "top" && rows == 1)
+    report_cub(job, [] {}, [&](void* t, size_t& bytes) {
+      return cub::DeviceTopK::MaxPairs(t, bytes, keys.data, sorted.data, thrust::counting_iterator<uint32_t>(0), moved.data, len, std::stoi(job.detail), any_order);
+    }, " unsorted");
+#endif
 }
 
 template <class T> void sort(const Job& job, int len) {
   Array<T> keys(len), sorted(len);
-  auto refill = [&] { fill(keys.data, len); };
+  auto refill = [&] { fill(keys.data, len, job.detail); };
   report_cub(job, refill, [&](void* t, size_t& bytes) { return cub::DeviceRadixSort::SortKeys(t, bytes, keys.data, sorted.data, len); });
   PoolAllocator pool;
   job.report("Thrust" + VERSION, refill, [&] { thrust::sort(thrust::cuda::par_nosync(pool), keys.data, keys.data + len); });
@@ -136,13 +232,19 @@ int main(int count, char** arguments) {
   check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep));
   for (int i = 1; i < count; i++) {
     Job job{arguments[i]};
-    std::istringstream(job.line) >> job.what >> job.type >> job.shape >> job.axes;
+    std::istringstream(job.line) >> job.what >> job.type >> job.shape >> job.detail;
     int len = 0, columns = 0;
     sscanf(job.shape.c_str(), "%d,%d", &len, &columns);
     if (job.what == "sort" && job.type == "u32") sort<uint32_t>(job, len);
     else if (job.what == "sort" && job.type == "u64") sort<uint64_t>(job, len);
     else if (job.what == "sort" && job.type == "f32") sort<float>(job, len);
-    else if (job.what == "permute" && job.type == "f32" && job.axes == "1,0") transpose(job, len, columns);
-    else if (job.type == "f32" && job.axes.empty()) stream(job, len);
+    else if (job.what == "sort" && job.type == "f64") sort<double>(job, len);
+    else if (job.what == "pairs" || job.what == "compare") sort_more(job, len);
+    else if (job.what == "rows" || job.what == "ranks" || job.what == "top") sort_rows(job, len, columns);
+    else if (job.what == "unique" || job.what == "keyed") group(job, len);
+    else if (job.what == "histogram" && job.type == "u8") histogram<uint8_t>(job, len, 256);
+    else if (job.what == "histogram") histogram<float>(job, len, 1.0f);
+    else if (job.what == "permute" && job.type == "f32" && job.detail == "1,0") transpose(job, len, columns);
+    else if (job.type == "f32" && job.detail.empty()) stream(job, len);
   }
 }

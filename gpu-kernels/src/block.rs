@@ -68,17 +68,17 @@ pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     }
 }
 
-/// A scan within each warp, and the total of the warps before this one if there are any.
+/// A scan within each warp, the total of the warps before this one if there are any, and that of all.
 #[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-unsafe fn scan_parts<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (T, Option<T>) {
+unsafe fn scan_parts<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (T, Option<T>, T) {
     let (warps, warp) = warps();
     // SAFETY: the caller brings the whole block.
     unsafe {
         let within = warp::inclusive_scan(value, &combine);
         let totals = warp::scan_first(gather(within, WARP_SIZE - 1, (warps, warp)), warps, &combine);
         let before = warp::shuffle(FULL_MASK, totals, warp.saturating_sub(1));
-        (within, (warp > 0).then_some(before))
+        (within, (warp > 0).then_some(before), warp::shuffle(FULL_MASK, totals, warps - 1))
     }
 }
 
@@ -92,7 +92,7 @@ unsafe fn scan_parts<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (T, Opti
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.
-    let (within, before) = unsafe { scan_parts(value, &combine) };
+    let (within, before, _) = unsafe { scan_parts(value, &combine) };
     before.map_or(within, |before| combine(before, within))
 }
 
@@ -106,9 +106,17 @@ pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> 
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the caller's contract.
-    let (within, before) = unsafe { scan_parts(value, &combine) };
+    unsafe { scan_and_total(value, initial, combine) }.0
+}
+
+/// [`exclusive_scan`], and the values of all threads combined without `initial`.
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) unsafe fn scan_and_total<T: Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> (T, T) {
+    // SAFETY: the caller brings the whole block.
+    let (within, before, total) = unsafe { scan_parts(value, &combine) };
     // SAFETY: as above.
     let below = unsafe { warp::shuffle_up(FULL_MASK, within, 1) };
     let start = before.map_or(initial, |before| combine(initial, before));
-    if warp::lane_id() == 0 { start } else { combine(start, below) }
+    (if warp::lane_id() == 0 { start } else { combine(start, below) }, total)
 }

@@ -47,3 +47,24 @@ macro_rules! ship_kernels {
     )*};
 }
 pub(crate) use ship_kernels;
+
+/// Compiles kernels that take no op for a list of types. `T` stands for the type, and the host asks for no other.
+macro_rules! ship_each {
+    ($($name:literal: $kernel:ty where T: $bound:ident = $types:tt;)*) => {$(
+        // SAFETY: the entry points below have these names.
+        unsafe impl<T: $bound> warpcraft_std::kernel::Compiled<()> for $kernel {
+            fn code() -> warpcraft_std::kernel::Code {
+                $crate::built_in::code([T::NAME, "", ""])
+            }
+        }
+        $crate::built_in::ship_each!(@ $name, $kernel, $types);
+    )*};
+    (@ $name:literal, $kernel:ty, [$($type:ident),*]) => {$(
+        const _: () = {
+            #[allow(dead_code, reason = "a build with no entry points")]
+            type T = $type;
+            $crate::entry!(concat!($name, "__", stringify!($type)), $kernel);
+        };
+    )*};
+}
+pub(crate) use ship_each;

@@ -87,6 +87,20 @@ pub union Lanes<T: Copy> {
     words: [MaybeUninit<u32>; 4],
 }
 
+/// The offsets of element `index` of contiguous columns.
+#[inline(always)]
+pub fn at(index: usize) -> Offsets {
+    [index as isize; MAX_COLUMNS]
+}
+
+/// Contiguous columns from element `index` on. Each constant offset from there costs no register.
+#[inline(always)]
+pub fn advanced<C: Columns>(columns: &Pointers, index: usize) -> Pointers {
+    let mut moved = *columns;
+    unroll!(c in C::SIZES.len() => moved[c] = moved[c].at(index.wrapping_mul(C::SIZES[c])).settled());
+    moved
+}
+
 /// A tuple of element types, one for each column.
 ///
 /// # Safety

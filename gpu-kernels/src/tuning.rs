@@ -1,6 +1,7 @@
-//! The sizes that the kernels are compiled with. They were measured on an H100, and fit sm_75's limits.
+//! The sizes that the kernels are compiled with, and the table that chooses among them for each architecture.
+//! All were measured on an H100. Each fits sm_75's limits, but for [`Shape::Large`].
 
-/// Threads a block, for every kernel but the sort's.
+/// Threads a block, for every kernel but the sorts'.
 pub const THREADS: usize = 256;
 /// Warps a block, likewise.
 pub const WARPS: usize = THREADS / 32;
@@ -29,20 +30,108 @@ pub const fn permute_items(size: usize) -> usize {
 /// The blocks of a permute that should share a multiprocessor.
 pub const PERMUTE_BLOCKS: u32 = 3;
 
-/// The shape of a sort pass.
-pub struct SortTuning {
+/// The packs in a thread's row of a scan: 128 bytes, but at most 32 elements. It is a power of two.
+pub const fn scan_packs(pack_bytes: usize, pack_len: usize) -> usize {
+    1 << clamp(128 / pack_bytes, 1, 32 / pack_len).ilog2()
+}
+
+/// The rows that a thread loads at once in a scan along an axis that is not the last.
+pub const fn scan_rows(size: usize, acc_size: usize) -> usize {
+    if size <= 4 && acc_size <= 4 { 24 } else { clamp(64 / clamp(size, acc_size, 64), 1, 8) }
+}
+
+/// The elements that a thread of a selection takes.
+pub const fn select_items(size: usize) -> usize {
+    clamp(128 / size, 1, 32)
+}
+
+/// The elements that a thread merges. An odd number keeps the threads' places in different banks.
+pub const fn merge_items(size: usize) -> usize {
+    clamp(64 / size, 0, 16) | 1
+}
+
+/// The same where a block sorts short rows or a sample.
+pub const ROW_ITEMS: usize = 9;
+
+/// The same where a block finishes buckets of a radix sort.
+pub const fn finish_items(key_size: usize) -> usize {
+    if key_size <= 4 { 33 } else { 17 }
+}
+
+const fn clamp(x: usize, least: usize, most: usize) -> usize {
+    let x = if x < least { least } else { x };
+    if x > most { most } else { x }
+}
+
+/// Which variant of a radix sort's pass runs. Keys of one or two bytes have only the portable one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Short tiles, so that a small input still fills the device.
+    Small,
+    /// Fits 64 KB of shared memory.
+    Portable,
+    /// Fills 228 KB of it.
+    Large,
+}
+
+impl Shape {
+    /// Each shape, by its number.
+    pub const ALL: [Self; 3] = [Self::Small, Self::Portable, Self::Large];
+}
+
+/// The size of a radix sort's pass.
+#[derive(Clone, Copy)]
+pub struct PassTuning {
     /// Threads a block: at least one for each of the 256 digits.
     pub threads: usize,
-    /// Keys a thread.
+    /// Keys a thread: a multiple of 4, up to 32.
     pub items: usize,
     /// Blocks that should share a multiprocessor.
     pub blocks: u32,
 }
 
-/// The shape of a sort pass over keys of `size` bytes.
-pub const fn sort(size: usize) -> SortTuning {
-    match size {
-        8 => SortTuning { threads: 384, items: 16, blocks: 2 },
-        _ => SortTuning { threads: 384, items: 28, blocks: 2 },
+/// The size of a pass over keys and values with these sizes.
+pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> PassTuning {
+    let (threads, items, blocks) = match (shape, key_size, value_size) {
+        (Shape::Small, ..=4, _) => (256, 12, 2),
+        (Shape::Small, ..) => (256, 8, 2),
+        (Shape::Portable, ..=4, 0) => (384, 28, 2),
+        (Shape::Portable, _, 0) => (384, 16, 2),
+        (Shape::Portable, ..=4, 4) => (256, 20, 3),
+        (Shape::Portable, 8, 8) => (256, 8, 3),
+        (Shape::Portable, ..) => (256, 12, 3),
+        (Shape::Large, ..=4, 0) => (512, 24, 2),
+        (Shape::Large, _, 0) => (384, 24, 2),
+        (Shape::Large, ..=4, 4) => (384, 24, 2),
+        (Shape::Large, 8, 8) => (384, 12, 2),
+        (Shape::Large, ..) => (384, 16, 2),
+    };
+    PassTuning { threads, items, blocks }
+}
+
+/// What the host chooses by architecture.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The pass for large inputs.
+    pub shape: Shape,
+    /// The keys for each multiprocessor below which a pass has short tiles.
+    pub small_below: usize,
+    /// The keys from which a sort of bare keys tries to get by with fewer passes.
+    pub finish_from: usize,
+    /// The fewest threads of a block that finishes buckets.
+    pub finish_threads: usize,
+}
+
+impl Tuning {
+    /// For any card that has not been measured.
+    pub const DEFAULT: Self =
+        Self { shape: Shape::Portable, small_below: 8 << 10, finish_from: 1 << 23, finish_threads: 256 };
+
+    /// The row for an architecture, such as 90 for sm_90.
+    pub const fn of(architecture: usize) -> Self {
+        match architecture {
+            90 => Self { shape: Shape::Large, ..Self::DEFAULT },
+            _ => Self::DEFAULT,
+        }
     }
 }

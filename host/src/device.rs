@@ -2,10 +2,12 @@
 
 use crate::backend::{self, ALIGN, Backend, Entry, Geometry, Launch, Limits, Memory, Opened};
 use crate::error::{Error, Result, ensure, error};
+use crate::faults::Mailbox;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use warpcraft_kernels::fault::Faults;
 use warpcraft_sim::AccessCounts;
 use warpcraft_std::kernel::{Code, Kernel};
 
@@ -24,6 +26,13 @@ struct Inner {
     /// The bytes allocated now, and the most since that was last asked.
     used: AtomicUsize,
     peak: AtomicUsize,
+    mailbox: Mailbox,
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.mailbox.close(&*self.opened.backend);
+    }
 }
 
 /// Tells handles apart, and is enough to name one in an error. It is never zero.
@@ -67,7 +76,14 @@ impl fmt::Display for Id {
 
 impl Device {
     fn new(id: Id, opened: Opened, seed: Option<u64>) -> Self {
-        Self(Arc::new(Inner { id, opened, seed, used: AtomicUsize::new(0), peak: AtomicUsize::new(0) }))
+        Self(Arc::new(Inner {
+            id,
+            opened,
+            seed,
+            used: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+            mailbox: Mailbox::default(),
+        }))
     }
 
     /// The first GPU, or the CPU if there is none.
@@ -112,7 +128,8 @@ impl Device {
     pub unsafe fn from_raw_stream(index: usize, stream: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's contract.
         let opened = unsafe { backend::cuda::open(index, Some(stream)) }?;
-        Ok(Self::new(Id(Id::FIRST_GPU + index as u64).another(), opened, None))
+        let device = Self::new(Id(Id::FIRST_GPU + index as u64).another(), opened, None);
+        device.0.mailbox.open_for_graphs(device.backend()).map(|()| device)
     }
 
     /// The CPU, with every core. Every call gives the same handle.
@@ -147,9 +164,10 @@ impl Device {
         fork.follow(self).map(|()| fork)
     }
 
-    /// Waits for everything that has been queued, and reports any fault in it.
+    /// Waits for everything that has been queued, and reports any fault in it. A bad index or offset is reported
+    /// once, by this or by whichever other call waits first.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend().wait()
+        self.backend().wait().and_then(|()| self.0.mailbox.take())
     }
 
     /// The hardware's name.
@@ -211,6 +229,11 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.opened.backend
+    }
+
+    /// Where this handle's kernels report bad input.
+    pub(crate) fn faults(&self) -> Result<Faults> {
+        self.0.mailbox.lend(self.backend())
     }
 
     pub(crate) fn limits(&self) -> &Limits {
@@ -299,6 +322,22 @@ impl Device {
         shared_bytes: usize,
         kernel: &K,
     ) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.launch_sized(code, blocks, K::THREADS as usize, shared_bytes, kernel) }
+    }
+
+    /// [`launch_blocks`](Self::launch_blocks) for a kernel that takes blocks of several sizes.
+    ///
+    /// # Safety
+    /// As there, and `threads` is one of the sizes.
+    pub(crate) unsafe fn launch_sized<K: Kernel>(
+        &self,
+        code: Code,
+        blocks: usize,
+        threads: usize,
+        shared_bytes: usize,
+        kernel: &K,
+    ) -> Result<()> {
         let (name, most) = (K::NAME, self.limits().shared_bytes);
         ensure!(
             blocks <= i32::MAX as usize,
@@ -313,7 +352,7 @@ impl Device {
         );
         let geometry = Geometry {
             blocks: [blocks as u32, 1, 1],
-            threads: [K::THREADS, 1, 1],
+            threads: [threads as u32, 1, 1],
             shared_bytes: shared_bytes as u32,
         };
         // SAFETY: the caller's contract, and the checks above.

@@ -29,7 +29,7 @@
 //! # }
 //! ```
 
-pub use crate::ops::{Generate, Map, Reduce};
+pub use crate::ops::{Compare, Generate, Map, Predicate, Reduce};
 pub use crate::stencil::for_kernels::*;
 pub use crate::{Float, Number, Pod, Zeroable, bf16, f16};
 pub use warpcraft_kernels::{block, warp};

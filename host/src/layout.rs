@@ -207,7 +207,7 @@ impl Layout {
         Ok(())
     }
 
-    fn axis_len(&self, axis: usize) -> Result<usize> {
+    pub(crate) fn axis_len(&self, axis: usize) -> Result<usize> {
         let shape = self.shape();
         shape.get(axis).copied().ok_or_else(|| error!(Shape, "there is no axis {axis} in shape {shape:?}"))
     }
@@ -240,6 +240,14 @@ impl Layout {
         );
         self.select(axes)
             .map(|_| Self::from_axes(axes.iter().map(|&axis| (self.shape[axis], self.strides[axis]))))
+    }
+
+    /// The same axes with one of them moved to the end.
+    pub(crate) fn with_last(&self, axis: usize) -> Result<Self> {
+        let last = (self.axis_len(axis)?, self.strides[axis]);
+        Ok(Self::from_axes(
+            self.axes().enumerate().filter(|&(other, _)| other != axis).map(|(_, kept)| kept).chain([last]),
+        ))
     }
 
     /// Every `step`-th element of a range of one axis, from the back if `step` is negative, and its first offset.

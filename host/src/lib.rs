@@ -44,6 +44,8 @@ mod error;
 #[cfg(not(target_arch = "nvptx64"))]
 mod event;
 #[cfg(not(target_arch = "nvptx64"))]
+mod faults;
+#[cfg(not(target_arch = "nvptx64"))]
 mod launch;
 #[cfg(not(target_arch = "nvptx64"))]
 mod layout;
@@ -60,7 +62,7 @@ pub mod ptx;
 pub use {
     array::{ArrayView, ArrayViewMut, DeviceArray},
     backend::Resources,
-    data::{Data, DataMut, IndexType, Zip, zip},
+    data::{Data, DataMut, IndexType, Order, Side, Zip, zip},
     device::Device,
     error::{Error, ErrorKind, Result},
     event::Event,

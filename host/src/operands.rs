@@ -5,6 +5,7 @@ use crate::error::{Result, ensure, error};
 use crate::layout::Layout;
 use arrayvec::ArrayVec;
 use warpcraft_kernels::columns::{MAX_COLUMNS, Pointers};
+use warpcraft_kernels::indexed::Indices;
 use warpcraft_kernels::walk::MAX_RANK;
 use warpcraft_std::global::Global;
 
@@ -51,6 +52,16 @@ impl Column<'_> {
         Ok(Self { layout: self.layout.reshaped(shape)?, ..self })
     }
 
+    /// Its elements, which are contiguous and of an index type.
+    pub(crate) fn indices(&self, writable: bool) -> Indices {
+        Indices { first: self.global(writable), wide: self.size == 8 }
+    }
+
+    /// The widest power of two, up to 16, that divides the size of an element and its address.
+    pub(crate) fn unit(&self) -> usize {
+        1 << (self.address | self.size | 16).trailing_zeros()
+    }
+
     pub(crate) fn global<T: Copy>(&self, writable: bool) -> Global<T> {
         let (reach, at) = (self.layout.reach(), |offset: isize| {
             self.address.wrapping_add_signed(offset * self.size as isize)
@@ -62,6 +73,12 @@ impl Column<'_> {
 /// One to four arrays of one shape on one device.
 #[derive(Clone)]
 pub struct Operands<'a>(pub(crate) ArrayVec<Column<'a>, MAX_COLUMNS>);
+
+impl<'a> From<Column<'a>> for Operands<'a> {
+    fn from(column: Column<'a>) -> Self {
+        Self(ArrayVec::from_iter([column]))
+    }
+}
 
 impl<'a> Operands<'a> {
     /// Joins columns, which must be on one device.
@@ -130,12 +147,26 @@ impl<'a> Operands<'a> {
     }
 
     /// These columns as the output of work on `device` whose result has `shape`.
-    pub(crate) fn into_output(mut self, device: &Device, shape: &[usize]) -> Result<Self> {
-        device.expect_same("the output", self.device())?;
-        self.0.iter_mut().try_for_each(|column| {
-            column.conformed("the output", shape).map(|conformed| *column = conformed)
-        })?;
+    pub(crate) fn into_output(self, device: &Device, shape: &[usize]) -> Result<Self> {
+        self.conformed("the output", device, shape)
+    }
+
+    /// These columns, which are `what`, under `shape`. They must be on `device`.
+    pub(crate) fn conformed(mut self, what: &str, device: &Device, shape: &[usize]) -> Result<Self> {
+        device.expect_same(what, self.device())?;
+        self.0
+            .iter_mut()
+            .try_for_each(|column| column.conformed(what, shape).map(|conformed| *column = conformed))?;
         Ok(self)
+    }
+
+    /// The same columns, each under a layout that is made from its own.
+    pub(crate) fn relaid(&self, change: impl Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        self.0
+            .iter()
+            .map(|column| Ok(Column { layout: change(&column.layout)?, ..*column }))
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     pub(crate) fn pointers(&self, writable: bool) -> Pointers {

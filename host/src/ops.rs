@@ -4,4 +4,4 @@ pub use warpcraft_kernels::ops::arithmetic::{Abs, Add, Div, Mul, Neg, Sub};
 pub use warpcraft_kernels::ops::reductions::{
     All, Any, ArgMax, ArgMin, CountNonzero, Dot, L2Norm, Max, Mean, Min, Product, Sum, Variance,
 };
-pub use warpcraft_kernels::ops::{Generate, Map, Reduce};
+pub use warpcraft_kernels::ops::{Compare, Generate, Map, Predicate, Reduce};

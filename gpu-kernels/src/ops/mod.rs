@@ -2,6 +2,7 @@
 
 pub mod arithmetic;
 pub mod generators;
+pub mod internal;
 pub mod reductions;
 
 use crate::columns::{Columns, Packed};
@@ -14,6 +15,10 @@ use warpcraft_std::unroll;
 pub struct MapKey<T>(PhantomData<T>);
 /// The key under which a [`Reduce`] of `T` is compiled.
 pub struct ReduceKey<T>(PhantomData<T>);
+/// The key under which a [`Predicate`] of `T` is compiled.
+pub struct PredicateKey<T>(PhantomData<T>);
+/// The key under which a [`Compare`] of `T` is compiled.
+pub struct CompareKey<T>(PhantomData<T>);
 /// The key under which a [`Generate`] of rank `N` is compiled.
 pub struct GenerateKey<const N: usize>;
 
@@ -26,6 +31,22 @@ pub trait Map<T>: Value + Compiled<MapKey<T>> {
 
     /// Computes one element.
     fn apply(&self, x: T) -> Self::Output;
+}
+
+/// Says which elements to keep or count. Mark the impl `#[op]`.
+///
+/// `T` is a tuple for zipped inputs.
+pub trait Predicate<T>: Value + Compiled<PredicateKey<T>> {
+    /// Whether an element passes.
+    fn test(&self, x: T) -> bool;
+}
+
+/// An order for sorting and merging. Mark the impl `#[op]`.
+///
+/// `T` is a tuple for zipped inputs.
+pub trait Compare<T>: Value + Compiled<CompareKey<T>> {
+    /// Whether `a` goes before `b`. It must be a strict weak order, as `<` is on numbers other than NaN.
+    fn less(&self, a: T, b: T) -> bool;
 }
 
 /// Computes each element from its index in an array of rank `N`. Mark the impl `#[op]`.
@@ -41,6 +62,7 @@ pub trait Generate<const N: usize>: Value + Compiled<GenerateKey<N>> {
 
 /// Maps each element to an accumulator, combines those, and finishes the result. Mark the impl `#[op]`.
 ///
+/// It serves reductions, scans and reductions by key.
 /// `T` is a tuple for zipped inputs, and a tuple `Output` goes to separate columns.
 pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
     /// A number, a `Pod` type, or a tuple of those.
@@ -117,4 +139,4 @@ macro_rules! declare {
         }
     };
 }
-use declare;
+pub(crate) use declare;

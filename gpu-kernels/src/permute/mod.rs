@@ -17,6 +17,11 @@ pub const MAX_AXES: usize = MAX_RANK + 1;
 #[repr(C, align(16))]
 pub struct Quad(pub [u32; 4]);
 
+// SAFETY: it is four words with no padding.
+unsafe impl bytemuck::Zeroable for Quad {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Quad {}
+
 ship_kernels! {
     "permute_tiled" "1": PermuteTiled<u8>;
     "permute_tiled" "2": PermuteTiled<u16>;

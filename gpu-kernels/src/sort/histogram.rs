@@ -1,133 +1,155 @@
-//! Counts every digit of every key in one read, and prepares the passes.
+//! Counts every digit of every key in one read, and schedules the passes.
 
-use super::{BINS, Key, KeyOrder};
+use super::{BINS, Sample, Schedule, Window};
 use crate::block;
-use crate::columns::{Columns, MAX_COLUMNS, Packed, Run};
+use crate::built_in::ship_each;
+use crate::key::{Key, Ranking};
 use crate::permute::Quad;
+use crate::stream::{STREAM_THREADS, Stream, Tally};
+use warpcraft_std::divisor::SmallDivisor;
 use warpcraft_std::global::Global;
-use warpcraft_std::kernel::{Kernel, layout_of};
-use warpcraft_std::{shared, thread, unroll};
+use warpcraft_std::kernel::{Kernel, layout_of, mix};
+use warpcraft_std::{always_inline, rolled, shared, thread, unroll};
 
-const THREADS: usize = 1024;
-/// A digit that holds more than one key in this many makes a warp's atomics queue up.
-const SKEW: u64 = 6;
-
-/// Leaves in `starts`, for each pass, where the keys with each digit begin.
+/// Leaves in `starts`, for each row and byte, where the keys with each digit begin.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct SortHistogram<K> {
     /// The numbers.
     pub input: Global<K>,
-    /// [`BINS`] words for each pass, all zero.
+    /// [`BINS`] words for each row and byte, all zero.
     pub starts: Global<u64>,
-    /// Set for each pass to whether its digits are skewed.
-    pub skewed: Global<u32>,
-    /// Counts the blocks that have ended, from zero.
+    /// For each row, counts the blocks that have ended, from zero.
     pub ended: Global<u32>,
+    /// What the survey found, or null if there was none.
+    pub sample: Global<Sample<K>>,
+    /// Receives the schedule.
+    pub schedule: Global<Schedule<K>>,
     /// The passes' look-back words, which this clears.
     pub status: Global<Quad>,
     /// Their size.
     pub status_quads: usize,
-    /// The number of keys.
+    /// The keys in a row.
     pub len: usize,
-    /// The keys before the first aligned pack: at most `len`.
-    pub head: usize,
-    /// The logarithm of the copies of each counter in shared memory. With 32, no two lanes share a bank.
+    /// The blocks that share a row.
+    pub row_blocks: SmallDivisor,
+    /// The logarithm of the copies of each counter in shared memory.
     pub copy_bits: u32,
+    /// The most keys of a bucket that fits shared memory.
+    pub capacity: f32,
     /// How numbers become keys.
-    pub order: KeyOrder<K>,
-}
-
-impl<K> Packed for SortHistogram<K> {
-    const LEN: usize = 16 / size_of::<K>();
+    pub ranking: Ranking<K>,
+    /// Whether the passes must end where they start.
+    pub in_place: bool,
 }
 
 impl<K> SortHistogram<K> {
-    /// Four packs of bytes would not fit the registers.
-    const PACKS: usize = if size_of::<K>() == 1 { 2 } else { 4 };
-    /// The counters of all passes.
+    /// The counters of all bytes.
     pub const COUNTERS: usize = size_of::<K>() * BINS;
-    /// The keys that a block loads at once.
-    pub const TILE: usize = THREADS * Self::PACKS * Self::LEN;
 }
 
-// SAFETY: it is `repr(C)`, and `ship_kernels!` compiles it.
-unsafe impl<K: Key> Kernel for SortHistogram<K> {
-    const NAME: &'static str = "sort_histogram";
-    const THREADS: u32 = THREADS as u32;
-    const ELEMENTS: u64 = layout_of::<K>();
-
+impl<K: Key> SortHistogram<K> {
+    /// Turns a row's counts into starts, and schedules the passes if it is the first. The whole block calls it.
     #[inline(always)]
-    unsafe fn run(&self) {
-        let (t, block, blocks) =
-            (thread::thread_idx_x() as usize, thread::block_idx_x() as usize, thread::grid_dim_x() as usize);
-        let copies = 1 << self.copy_bits;
-        let counts = shared::dynamic::<u32>(0, Self::COUNTERS * copies);
-        let end = self.len - (self.len - self.head) % Self::LEN;
-        // SAFETY: reads stay below `len`, and packs start at `head`. Barriers, which all threads reach,
-        // separate the clearing, the atomics and the reading of the counters. The last block reads `starts`
-        // only after every block's additions, fence and count.
+    unsafe fn conclude(&self, row: usize, sample: &Sample<K>) {
+        let t = thread::thread_idx_x() as usize;
+        // For each byte the bits of its largest share, which order as the floats do; then the bytes that do not vary.
+        let found = shared::dynamic::<u32>(0, size_of::<K>() + 1);
+        // SAFETY: the caller has seen every count of the row added. The scans' barriers follow the clearing of
+        // `found`, and one more follows its atomics.
         unsafe {
-            (thread::index_1d()..self.status_quads)
-                .step_by(blocks * THREADS)
-                .for_each(|i| self.status.at(i).write(Quad([0; 4])));
-            (t..counts.len()).step_by(THREADS).for_each(|i| counts.write(i, 0));
-            thread::sync_threads();
-
-            let count = warpcraft_std::always_inline(
-                #[inline(always)]
-                |bits: K| {
-                    let key = self.order.encode(bits);
-                    unroll!(pass in size_of::<K>() => {
-                        let first = pass * BINS * copies + (t & (copies - 1));
-                        counts.atomic(first + key.digit(pass as u32) as usize * copies).fetch_add(1);
-                    });
-                },
-            );
-            for tile in (self.head + block * Self::TILE..end).step_by(blocks * Self::TILE) {
-                let start = |p: usize| tile + (p * THREADS + t) * Self::LEN;
-                let mut packs = [<(K,)>::EMPTY; 4];
-                unroll!(p in Self::PACKS => if start(p) < end {
-                    packs[p] = <(K,)>::read_pack::<Self>(&[self.input.cast(); MAX_COLUMNS], Run::contiguous(start(p), true));
-                });
-                unroll!(p in Self::PACKS => if start(p) < end {
-                    unroll!(k in Self::LEN => count(<(K,)>::get(&packs[p], k)));
-                });
+            if t < found.len() {
+                found.write(t, 0);
             }
-            let edge = if t < self.head { t } else { end + t - self.head };
-            if block == 0 && edge < self.len {
-                count(self.input.at(edge).read());
-            }
-            thread::sync_threads();
-
-            for counter in (t..Self::COUNTERS).step_by(THREADS) {
-                // Each lane starts at its own copy, to stay in its own bank.
-                let copy = |c: usize| u64::from(counts.read(counter * copies + ((c + t) & (copies - 1))));
-                self.starts.at(counter).atomic().fetch_add((0..copies).map(copy).sum());
-            }
-            thread::sync_threads();
-            let mut last = false;
-            if t == 0 {
-                thread::device_fence();
-                last = self.ended.atomic().fetch_add(1) as usize == blocks - 1;
-                thread::device_fence();
-            }
-            if thread::sync_threads_count(last) == 0 {
-                return;
-            }
-
-            for pass in 0..size_of::<K>() {
-                let bin = self.starts.at(pass * BINS + t);
-                let keys = if t < BINS { bin.read() } else { 0 };
+            for counter in (t..Self::COUNTERS.next_multiple_of(STREAM_THREADS)).step_by(STREAM_THREADS) {
+                let bin = self.starts.at(row * Self::COUNTERS + counter);
+                let keys = if counter < Self::COUNTERS { bin.read() } else { 0 };
                 let start = block::exclusive_scan(keys, 0, |a, b| a + b);
-                let skewed = thread::sync_threads_count(keys * SKEW > self.len as u64);
-                if t < BINS {
-                    bin.write(start);
+                if counter < Self::COUNTERS {
+                    // The counts of each earlier byte in this scan add up to the row.
+                    bin.write(start - (t / BINS * self.len) as u64);
+                    found.atomic(counter / BINS).fetch_max((keys as f32).to_bits());
+                    if keys == self.len as u64 && self.row_blocks.get() == thread::grid_dim_x() {
+                        found.atomic(size_of::<K>()).fetch_or(1 << (counter / BINS));
+                    }
                 }
-                if t == 0 {
-                    self.skewed.at(pass).write(skewed);
-                }
+            }
+            thread::sync_threads();
+            if t == 0 && row == 0 {
+                let (len, varying) =
+                    (self.len as f32, ((1 << size_of::<K>()) - 1) & !found.read(size_of::<K>()));
+                let share = |byte: usize| f32::from_bits(found.read(byte)) / len;
+                self.schedule
+                    .write(Schedule::new(sample, len, self.capacity, varying, share).landing(self.in_place));
             }
         }
     }
+}
+
+// SAFETY: it is `repr(C)`, and `ship_each!` compiles it.
+unsafe impl<K: Key> Kernel for SortHistogram<K> {
+    const NAME: &'static str = "sort_histogram";
+    const THREADS: u32 = STREAM_THREADS as u32;
+    const BLOCKS: u32 = 1;
+    const ELEMENTS: u64 = mix(layout_of::<Sample<K>>(), layout_of::<Schedule<K>>());
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let (row, block) = self.row_blocks.div_rem(thread::block_idx_x());
+        let (row, share) = (row as usize, [block as usize, self.row_blocks.get() as usize]);
+        // SAFETY: the whole block takes the same branches. The last block of a row reads its counts only after
+        // every block's additions, fence and count.
+        unsafe {
+            let sample = always_inline(
+                #[inline(always)]
+                || match size_of::<K>() >= 4 && self.sample.address() != 0 {
+                    false => Sample {
+                        window: Window::whole(self.ranking.ties),
+                        buckets: [0.0; 8],
+                        promising: false,
+                    },
+                    true => self.sample.read(),
+                },
+            );
+            let (window, order, input) = (sample().window, self.ranking.order, self.input.at(row * self.len));
+            let mut quad = thread::index_1d();
+            while quad < self.status_quads {
+                rolled();
+                self.status.at(quad).write(Quad([0; 4]));
+                quad += thread::grid_dim_x() as usize * STREAM_THREADS;
+            }
+            let tally = Tally::new(Self::COUNTERS, self.copy_bits);
+            let count = always_inline(
+                #[inline(always)]
+                |digits: K| {
+                    unroll!(byte in size_of::<K>() => tally.count((byte * BINS) as u32 + digits.digit(byte as u32)));
+                },
+            );
+            // Only floats have ties, and only a window that is not whole is stretched.
+            if size_of::<K>() >= 4 && order.is_identity() && window.up == 0 {
+                Stream::for_each(input, self.len, share, count);
+            } else {
+                let count = always_inline(
+                    #[inline(always)]
+                    |bits: K| count(window.stretch(window.ties.join(order.encode(bits)))),
+                );
+                Stream::for_each(input, self.len, share, count);
+            }
+            tally.add_to(self.starts.at(row * Self::COUNTERS));
+            thread::sync_threads();
+            let mut last = false;
+            if thread::thread_idx_x() == 0 {
+                thread::device_fence();
+                last = self.ended.at(row).atomic().fetch_add(1) == self.row_blocks.get() - 1;
+                thread::device_fence();
+            }
+            if thread::sync_threads_count(last) > 0 {
+                self.conclude(row, &sample());
+            }
+        }
+    }
+}
+
+ship_each! {
+    "sort_histogram": SortHistogram<T> where T: Key = [u8, u16, u32, u64];
 }

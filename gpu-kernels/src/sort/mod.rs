@@ -1,25 +1,22 @@
-//! A least-significant-digit radix sort: one histogram of every digit, then one pass a byte.
+//! Sorts numbers. One block sorts a short row. Anything longer takes a radix sort from the lowest digit up:
+//! one histogram of every digit, then one pass for each byte that varies.
+//!
+//! Many bare keys take fewer passes. Their top two or three bytes already part them into buckets that fit
+//! shared memory, so the passes sort by those alone, and one more kernel finishes the buckets.
 
+mod finish;
 mod histogram;
-mod key;
 mod pass;
+mod rows;
+mod schedule;
+mod survey;
 
+pub use finish::{BucketBounds, SortFinish};
 pub use histogram::SortHistogram;
-pub use key::{Key, KeyOrder};
-pub use pass::{EPOCHS, PORTION, SortPass};
-
-use crate::built_in::ship_kernels;
+pub use pass::{EPOCHS, PORTION, Pass, SortPass, pass_shared_bytes};
+pub use rows::{SortRows, Sortable, most_row_threads};
+pub use schedule::{Sample, Schedule, Window};
+pub use survey::SortSurvey;
 
 /// The values of a digit.
 pub const BINS: usize = 256;
-
-ship_kernels! {
-    "sort_histogram" "1": SortHistogram<u8>;
-    "sort_histogram" "2": SortHistogram<u16>;
-    "sort_histogram" "4": SortHistogram<u32>;
-    "sort_histogram" "8": SortHistogram<u64>;
-    "sort_pass" "1": SortPass<u8>;
-    "sort_pass" "2": SortPass<u16>;
-    "sort_pass" "4": SortPass<u32>;
-    "sort_pass" "8": SortPass<u64>;
-}

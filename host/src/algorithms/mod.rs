@@ -6,10 +6,20 @@
 pub(crate) mod copy;
 mod cpu;
 mod dims;
+mod each;
 pub(crate) mod fill;
+pub(crate) mod group;
+pub(crate) mod histogram;
+pub(crate) mod indexed;
+mod look_back;
 pub(crate) mod map;
+pub(crate) mod merge;
+pub(crate) mod numbers;
 pub(crate) mod reduce;
+pub(crate) mod scan;
+pub(crate) mod select;
 pub(crate) mod sort;
+pub(crate) mod staged;
 
 use crate::device::{Device, Id};
 use crate::error::Result;

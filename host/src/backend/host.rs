@@ -13,6 +13,7 @@ use warpcraft_sim::{AccessCounts, Fault, Queue};
 
 /// An H100's, so that what runs there runs here.
 const SHARED_BYTES: usize = (227 << 10) - warpcraft_sim::RESERVED_SHARED as usize;
+const ARCHITECTURE: usize = 90;
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// What one CPU thread copies at a time.
 const COPY_CHUNK: usize = HUGE_PAGE;
@@ -44,7 +45,7 @@ pub(crate) fn open(seed: Option<u64>) -> Opened {
     Opened {
         backend: Box::new(Host { seed }),
         name: name.into(),
-        limits: Limits::new(multiprocessors, memory, SHARED_BYTES),
+        limits: Limits::new(multiprocessors, memory, SHARED_BYTES, ARCHITECTURE),
     }
 }
 

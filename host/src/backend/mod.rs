@@ -11,6 +11,7 @@ use crate::error::{Result, error};
 use std::any::Any;
 use std::ffi::c_void;
 use std::time::Duration;
+use warpcraft_kernels::tuning::Tuning;
 pub(crate) use warpcraft_sim::Geometry;
 use warpcraft_std::kernel::{Code, Kernel, interface_of};
 
@@ -39,11 +40,18 @@ pub struct Limits {
     pub shared_bytes: usize,
     /// The most elements that one launch may count in a narrow integer.
     pub launch_len: usize,
+    /// The architecture's row of the tuning table.
+    pub tuning: Tuning,
 }
 
 impl Limits {
-    pub(crate) const fn new(multiprocessors: usize, memory: usize, shared_bytes: usize) -> Self {
-        Self { multiprocessors, memory, shared_bytes, launch_len: 1 << 30 }
+    pub(crate) const fn new(
+        multiprocessors: usize,
+        memory: usize,
+        shared_bytes: usize,
+        architecture: usize,
+    ) -> Self {
+        Self { multiprocessors, memory, shared_bytes, launch_len: 1 << 30, tuning: Tuning::of(architecture) }
     }
 }
 

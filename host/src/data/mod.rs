@@ -1,6 +1,7 @@
 //! The typed face of the algorithms: the traits that carry them, and what implements those.
 
 mod create;
+mod methods;
 mod print;
 mod read;
 mod run;
@@ -9,6 +10,7 @@ mod transfer;
 mod write;
 mod zip;
 
+pub use methods::{Order, Side};
 pub use read::Data;
 pub use run::IndexType;
 pub(crate) use source::{Sink, Source, column};

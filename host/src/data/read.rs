@@ -1,16 +1,18 @@
-//! The algorithms that only read their input.
+//! The algorithms that only read their input. Each family's methods are in `methods/`.
 
+use super::methods::{Order, Side, group, indexed, order, reduce, scan, select};
 use super::run::{self, IndexType};
-use super::source::{Element, Kind, Shaped, Source, column};
+use super::source::{Element, Flat, Kind, Shaped, Source, column};
 use super::transfer::CopyTarget;
 use super::{DataMut, zip};
 use crate::algorithms::copy::download;
+use crate::algorithms::scan::Along;
 use crate::array::{ArrayView, DeviceArray};
 use crate::device::Device;
 use crate::error::{Result, error};
-use crate::layout::{Axes, Layout};
-use crate::memory::DeviceSlice;
-use crate::ops::{self, Map, Reduce};
+use crate::layout::{Axes, Axis, Layout};
+use crate::memory::{DeviceSlice, DeviceVec};
+use crate::ops::{self, Compare, Map, Predicate, Reduce};
 use bytemuck::Pod;
 use std::ops::RangeBounds;
 use warpcraft_kernels::columns::Columns;
@@ -23,6 +25,12 @@ use warpcraft_std::number::Number;
 /// A new result is a [`DeviceVec`](crate::DeviceVec) if the input is flat, and a [`DeviceArray`] if it has a
 /// shape. An `_into` form writes to existing data of the result's shape, or to flat data of its length, and
 /// never waits. Methods that need `T: Pod` or `T: Number` are for data that is not zipped.
+///
+/// Where the length of a result depends on the data, the plain form waits for it and gives a `DeviceVec`. The
+/// `_into` form writes the front of an output of any length, and the result's length to `count`. If the output is
+/// too short, the next wait is an error.
+///
+/// Wherever numbers are compared, −0 equals +0, and NaNs equal each other and are greater than every number.
 pub trait Data<T>: Source<Item = T> {
     /// The device that it is on.
     fn device(&self) -> &Device {
@@ -249,212 +257,10 @@ pub trait Data<T>: Source<Item = T> {
         self.map_into(Cast::<U>::default(), out)
     }
 
-    /// Reduces all the elements, and waits for the result. The same layout on the same device gives the same bits.
-    ///
-    /// ```
-    /// # use warpcraft::prelude::*;
-    /// let x = DeviceVec::from_slice(&Device::best()?, &[200u8, 100, 50])?;
-    /// assert_eq!(x.reduce(ops::Sum)?, 350);
-    /// assert_eq!((x.sum()?, x.min()?, x.argmax()?, x.dot(&x)?), (350, 50, 0, 52_500));
-    /// # Ok::<(), warpcraft::Error>(())
-    /// ```
-    fn reduce<R, C>(&self, op: R) -> Result<R::Output>
-    where
-        R: Reduce<T, Output: Element<C>>,
-        C: Columns<Item = R::Output>,
-    {
-        run::reduce::<Self, R, C>(self, op)
-    }
-
-    /// [`reduce`](Self::reduce) into one element on the device. With an op from [`ops`] it is the `_into` form of
-    /// [`sum`](Self::sum) and its relatives.
-    fn reduce_into<R: Reduce<T>>(&self, op: R, mut out: impl DataMut<R::Output>) -> Result<()> {
-        run::reduce_into(self, None, op, &mut out)
-    }
-
-    /// Reduces along one axis or several, reading the input in place.
-    ///
-    /// ```
-    /// # use warpcraft::prelude::*;
-    /// let x = DeviceVec::<f32>::arange(&Device::best()?, 10)?;
-    /// let m = x.view([2, 5])?;
-    /// assert_eq!(m.reduce_axis(Axis(1), ops::Sum)?.to_vec()?, [10.0, 35.0]);
-    /// assert_eq!(m.reduce_axis(Axis(1).keep_dims(), ops::Mean)?.shape(), [2, 1]);
-    /// assert_eq!(m.reduce_axis([Axis(0), Axis(1)], ops::ArgMax)?.to_vec()?, [9]);
-    /// # Ok::<(), warpcraft::Error>(())
-    /// ```
-    fn reduce_axis<R, C>(
-        &self,
-        axes: impl Into<Axes>,
-        op: R,
-    ) -> Result<<R::Output as Element<C>>::Owned<Shaped>>
-    where
-        R: Reduce<T, Output: Element<C>>,
-        C: Columns<Item = R::Output>,
-    {
-        run::reduce_axes(self, Some(axes.into()), op)
-    }
-
-    /// [`reduce_axis`](Self::reduce_axis) into existing data.
-    fn reduce_axis_into<R: Reduce<T>>(
-        &self,
-        axes: impl Into<Axes>,
-        op: R,
-        mut out: impl DataMut<R::Output>,
-    ) -> Result<()> {
-        run::reduce_into(self, Some(axes.into()), op, &mut out)
-    }
-
-    /// The sum, widened: integers to 64 bits, halves to `f32`.
-    fn sum(&self) -> Result<T::Sum>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Sum)
-    }
-
-    /// The product, widened as the sum is.
-    fn product(&self) -> Result<T::Sum>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Product)
-    }
-
-    /// The sum of the products with `other`'s elements, widened as the sum is. The shapes must be equal.
-    fn dot(&self, other: impl Data<T>) -> Result<T::Sum>
-    where
-        T: Number,
-    {
-        let (ours, theirs) = (self.as_view(), other.as_view());
-        if ours.shape() != theirs.shape() {
-            return Err(error!(
-                Shape,
-                "cannot take the dot product of shapes {:?} and {:?}",
-                ours.shape(),
-                theirs.shape()
-            ));
-        }
-        zip((ours, theirs)).reduce(ops::Dot)
-    }
-
-    /// The smallest element, or NaN if there is one. No elements is an error.
-    fn min(&self) -> Result<T>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Min)
-    }
-
-    /// The largest element, or NaN if there is one. No elements is an error.
-    fn max(&self) -> Result<T>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Max)
-    }
-
-    /// The row-major index of the first smallest element, or of the first NaN. No elements is an error.
-    fn argmin(&self) -> Result<usize>
-    where
-        T: Number,
-    {
-        self.reduce(ops::ArgMin).map(|index| index as usize)
-    }
-
-    /// The row-major index of the first largest element, or of the first NaN. No elements is an error.
-    fn argmax(&self) -> Result<usize>
-    where
-        T: Number,
-    {
-        self.reduce(ops::ArgMax).map(|index| index as usize)
-    }
-
-    /// [`argmin`](Self::argmin) into one `u64`, `i64` or `u32` on the device.
-    fn argmin_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()>
-    where
-        T: Number,
-    {
-        run::index_into(self, None, ops::ArgMin, &mut out)
-    }
-
-    /// [`argmax`](Self::argmax) into one `u64`, `i64` or `u32` on the device.
-    fn argmax_into<I: IndexType>(&self, mut out: impl DataMut<I>) -> Result<()>
-    where
-        T: Number,
-    {
-        run::index_into(self, None, ops::ArgMax, &mut out)
-    }
-
-    /// [`ops::ArgMin`] along axes, into `u64`, `i64` or `u32`.
-    fn argmin_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()>
-    where
-        T: Number,
-    {
-        run::index_into(self, Some(axes.into()), ops::ArgMin, &mut out)
-    }
-
-    /// [`ops::ArgMax`] along axes, into `u64`, `i64` or `u32`.
-    fn argmax_axis_into<I: IndexType>(&self, axes: impl Into<Axes>, mut out: impl DataMut<I>) -> Result<()>
-    where
-        T: Number,
-    {
-        run::index_into(self, Some(axes.into()), ops::ArgMax, &mut out)
-    }
-
-    /// The mean: `f64` for integers, and at least `f32` for floats. That of no elements is NaN.
-    ///
-    /// ```
-    /// # use warpcraft::prelude::*;
-    /// let x = DeviceVec::from_slice(&Device::best()?, &[0u8, 0, 6, 8])?;
-    /// assert_eq!((x.mean()?, x.l2_norm()?, x.variance(0)?.round()), (3.5, 10.0, 13.0));
-    /// assert_eq!((x.any()?, x.all()?, x.count_nonzero()?), (true, false, 2));
-    /// # Ok::<(), warpcraft::Error>(())
-    /// ```
-    fn mean(&self) -> Result<T::Real>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Mean)
-    }
-
-    /// The variance, dividing by the count less `ddof`: 0 for a population, 1 for a sample.
-    fn variance(&self, ddof: u32) -> Result<T::Real>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Variance { ddof })
-    }
-
-    /// The square root of the sum of squares.
-    fn l2_norm(&self) -> Result<T::Real>
-    where
-        T: Number,
-    {
-        self.reduce(ops::L2Norm)
-    }
-
-    /// Whether any element is not zero.
-    fn any(&self) -> Result<bool>
-    where
-        T: Number,
-    {
-        self.reduce(ops::Any).map(|any| any != 0)
-    }
-
-    /// Whether no element is zero.
-    fn all(&self) -> Result<bool>
-    where
-        T: Number,
-    {
-        self.reduce(ops::All).map(|all| all != 0)
-    }
-
-    /// The number of elements that are not zero.
-    fn count_nonzero(&self) -> Result<usize>
-    where
-        T: Number,
-    {
-        self.reduce(ops::CountNonzero).map(|count| count as usize)
-    }
+    reduce::methods!();
+    scan::methods!();
+    select::methods!();
+    group::methods!();
+    order::methods!();
+    indexed::methods!();
 }

@@ -1,19 +1,17 @@
 //! Checks typed data, claims memory for results, and calls the algorithms.
 
-use super::source::{Element, Kind, Shaped, Sink, Source, column};
-use crate::algorithms::reduce::ALL_AXES;
-use crate::algorithms::{copy, map, reduce};
+use super::Order;
+use super::source::{Element, Flat, Kind, Sink, Source, column};
+use crate::algorithms::numbers::Numbers;
+use crate::algorithms::staged::{Fresh, Staged, Written};
+use crate::algorithms::{copy, map};
 use crate::backend::Memory;
 use crate::device::Device;
 use crate::error::{Result, ensure};
-use crate::layout::{Axes, Layout};
-use crate::memory::Buffer;
 use crate::operands::{Column, Operands};
-use arrayvec::ArrayVec;
 use bytemuck::Pod;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS};
-use warpcraft_kernels::ops::arithmetic::Cast;
-use warpcraft_kernels::ops::{Map, Reduce};
+use warpcraft_kernels::ops::Map;
 use warpcraft_std::number::Number;
 
 /// The types that indices can be written as: `u64`, `i64` and `u32`. This trait is sealed.
@@ -23,7 +21,17 @@ impl IndexType for u64 {}
 impl IndexType for i64 {}
 impl IndexType for u32 {}
 
-fn input<S: Source + ?Sized>(data: &S) -> Result<Operands<'_>> {
+/// Checks that indices up to `highest` fit `I`.
+pub(super) fn expect_fit<I: IndexType>(highest: usize) -> Result<()> {
+    ensure!(
+        size_of::<I>() == 8 || highest < 1 << 32,
+        Shape,
+        "indices up to {highest} do not fit a u32; use u64 or i64"
+    );
+    Ok(())
+}
+
+pub(super) fn input<S: Source + ?Sized>(data: &S) -> Result<Operands<'_>> {
     Operands::to_read(&data.__columns())
 }
 
@@ -31,40 +39,141 @@ pub(super) fn output<S: Sink + ?Sized>(data: &mut S) -> Result<Operands<'_>> {
     Operands::to_write(&S::__columns(data))
 }
 
-/// Claims contiguous columns of these sizes, and has `write` fill them.
-fn written(
+/// An output for work on `device` whose result has `shape`.
+pub(super) fn shaped<'a, S: Sink>(out: &'a mut S, device: &Device, shape: &[usize]) -> Result<Operands<'a>> {
+    output(out)?.into_output(device, shape)
+}
+
+/// [`shaped`], for work that fills flat columns.
+pub(super) fn filled<'a, S: Sink>(out: &'a mut S, device: &Device, shape: &[usize]) -> Result<Written<'a>> {
+    // SAFETY: it is borrowed exclusively.
+    unsafe { Staged::to_write(shaped(out, device, shape)?) }
+}
+
+/// An output of one element.
+pub(super) fn scalar<'a, S: Sink>(out: &'a mut S, device: &Device) -> Result<Column<'a>> {
+    shaped(out, device, &[]).map(|output| output.0[0])
+}
+
+/// An output of any length, of which only the front may be written.
+pub(super) fn room<'a, S: Sink>(out: &'a mut S, device: &Device) -> Result<Written<'a>> {
+    let output = output(out)?;
+    device.expect_same("the output", output.device())?;
+    // SAFETY: it is borrowed exclusively.
+    unsafe { Staged::to_update(output) }
+}
+
+/// A second input, `what`, which must be on `device`.
+pub(super) fn beside<'a, S: Source<Item: Pod>>(
+    what: &str,
+    data: &'a S,
     device: &Device,
-    sizes: &[usize],
-    layout: Layout,
-    memory: Memory,
-    write: impl FnOnce(&Operands<'_>) -> Result<()>,
-) -> Result<ArrayVec<Buffer, MAX_COLUMNS>> {
-    let buffers = sizes
-        .iter()
-        .map(|&size| Buffer::new(device, layout.len(), size, memory))
-        .collect::<Result<ArrayVec<_, MAX_COLUMNS>>>()?;
-    write(&Operands(buffers.iter().zip(sizes).map(|(buffer, &size)| buffer.column(size, layout)).collect()))?;
-    Ok(buffers)
+) -> Result<Column<'a>> {
+    device.expect_same(what, column(data).device).map(|()| column(data))
+}
+
+/// A second input that goes with `input`, element for element.
+pub(super) fn matching<'a, S: Source<Item: Pod>>(
+    what: &str,
+    data: &'a S,
+    input: &Operands<'_>,
+) -> Result<Column<'a>> {
+    let column = beside(what, data, input.device())?;
+    let is_as_flat = input.shape().len() == 1 && input.len() == column.len();
+    if is_as_flat { Ok(column) } else { column.conformed(what, input.shape()) }
+}
+
+/// The offsets of segments, and how many segments those are.
+pub(super) fn offsets<'a, S: Source<Item: IndexType>>(
+    data: &'a S,
+    device: &Device,
+) -> Result<(Column<'a>, usize)> {
+    let offsets = beside("the array of offsets", data, device)?;
+    ensure!(
+        offsets.len() > 0,
+        Shape,
+        "there are no offsets; segments need one for each start, and one for the end"
+    );
+    Ok((offsets, offsets.len() - 1))
+}
+
+/// A column that holds `T`s, in an order.
+pub(super) fn numbers<T: Number>(column: Column<'_>, order: Order) -> Numbers<'_> {
+    Numbers { column, kind: T::KIND, descending: order == Order::Descending }
+}
+
+/// Room for a new result that holds `C`.
+pub(super) fn fresh<C: Columns>(device: &Device, shape: &[usize]) -> Result<Fresh> {
+    const { assert!(align_of::<C>() <= crate::backend::ALIGN, "an element may be aligned to at most 256 bytes") };
+    Fresh::new(device, C::SIZES, shape)
+}
+
+/// Hands a result to the user.
+///
+/// # Safety
+/// The columns hold `C`, and queued work fills them.
+pub(super) unsafe fn own<C: Columns<Item: Element<C>>, K: Kind>(
+    result: Fresh,
+) -> <C::Item as Element<C>>::Owned<K> {
+    // SAFETY: the caller's contract.
+    unsafe { <C::Item as Element<C>>::own::<K>(result.buffers, result.layout) }
 }
 
 /// A new result of `shape`.
 ///
 /// # Safety
 /// `write` fills the columns unless it fails.
-unsafe fn produce<C, K>(
+pub(super) unsafe fn produce<C: Columns<Item: Element<C>>, K: Kind>(
     device: &Device,
     shape: &[usize],
     write: impl FnOnce(&Operands<'_>) -> Result<()>,
-) -> Result<<C::Item as Element<C>>::Owned<K>>
-where
-    C: Columns<Item: Element<C>>,
-    K: Kind,
-{
-    const { assert!(align_of::<C>() <= crate::backend::ALIGN, "an element may be aligned to at most 256 bytes") };
-    let layout = Layout::contiguous(shape)?;
+) -> Result<<C::Item as Element<C>>::Owned<K>> {
+    let result = fresh::<C>(device, shape)?;
+    write(&result.operands())?;
     // SAFETY: the caller's contract.
-    written(device, C::SIZES, layout, Memory::Device, write)
-        .map(|buffers| unsafe { <C::Item as Element<C>>::own::<K>(buffers, layout) })
+    Ok(unsafe { own::<C, K>(result) })
+}
+
+/// Waits for one element, which the device writes straight into host memory to spare a copy.
+///
+/// # Safety
+/// `write` fills the columns, which hold `C`, unless it fails.
+pub(super) unsafe fn fetch<C: Columns>(
+    device: &Device,
+    write: impl FnOnce(&Operands<'_>) -> Result<()>,
+) -> Result<C::Item> {
+    let result = Fresh::in_memory(device, C::SIZES, &[], Memory::Pinned)?;
+    let output = result.operands();
+    // It waits even after a failure, so that nothing writes the memory once it is freed.
+    write(&output).and(device.synchronize())?;
+    // SAFETY: the caller's contract, and the work has ended.
+    Ok(unsafe { C::read_host(&output.pointers(false), [0; MAX_COLUMNS]) })
+}
+
+/// [`fetch`] for a count.
+///
+/// # Safety
+/// As there.
+pub(super) unsafe fn count(device: &Device, write: impl FnOnce(&Column<'_>) -> Result<()>) -> Result<usize> {
+    // SAFETY: the caller's contract.
+    unsafe { fetch::<(u64,)>(device, |count| write(&count.0[0])) }.map(|count| count as usize)
+}
+
+/// A new flat result of at most `most` elements.
+///
+/// # Safety
+/// `write` writes a count and that many elements unless it fails.
+pub(super) unsafe fn counted<C: Columns<Item: Element<C>>>(
+    device: &Device,
+    most: usize,
+    write: impl FnOnce(&Operands<'_>, &Column<'_>) -> Result<()>,
+) -> Result<<C::Item as Element<C>>::Owned<Flat>> {
+    let result = fresh::<C>(device, &[most])?;
+    // SAFETY: the caller's contract.
+    unsafe {
+        let len = count(device, |count| write(&result.operands(), count))?;
+        Ok(own::<C, Flat>(result.truncated(len)?))
+    }
 }
 
 /// A contiguous copy.
@@ -123,96 +232,4 @@ pub(super) unsafe fn map_in_place<S: Source + ?Sized, F: Map<S::Item, Output = C
     );
     // SAFETY: the caller's contract, and each output is one of the inputs.
     unsafe { map::map::<F, S::Columns, C>(op, &input, &output) }
-}
-
-/// The device writes the result straight into host memory, which spares a copy.
-pub(super) fn reduce<S: Source + ?Sized, R: Reduce<S::Item, Output = C::Item>, C: Columns>(
-    data: &S,
-    op: R,
-) -> Result<R::Output> {
-    let (input, mut result) = (input(data)?, None);
-    written(input.device(), C::SIZES, Layout::contiguous(&[])?, Memory::Pinned, |output| {
-        // SAFETY: the output is new, and is read only after the reduction that fills it has ended.
-        unsafe {
-            reduce::reduce::<R, S::Columns, C>(op, &input, ALL_AXES, output)
-                .and(input.device().synchronize())?;
-            result = Some(C::read_host(&output.pointers(false), [0; MAX_COLUMNS]));
-        }
-        Ok(())
-    })?;
-    Ok(result.expect("the closure has run"))
-}
-
-/// The axes to reduce and the shape of the result. No `axes` means all of them.
-fn resolve(
-    input: &Operands<'_>,
-    axes: Option<Axes>,
-) -> Result<([bool; ALL_AXES.len()], ArrayVec<usize, { ALL_AXES.len() }>)> {
-    axes.map_or(Ok((ALL_AXES, ArrayVec::new())), |axes| axes.resolve(&input.0[0].layout))
-}
-
-pub(super) fn reduce_axes<S, R, C>(
-    data: &S,
-    axes: Option<Axes>,
-    op: R,
-) -> Result<<R::Output as Element<C>>::Owned<Shaped>>
-where
-    S: Source + ?Sized,
-    R: Reduce<S::Item, Output: Element<C>>,
-    C: Columns<Item = R::Output>,
-{
-    let input = input(data)?;
-    let (reduced, shape) = resolve(&input, axes)?;
-    // SAFETY: the reduction fills new columns of the result's shape.
-    unsafe {
-        produce::<C, Shaped>(input.device(), &shape, |output| {
-            reduce::reduce::<R, S::Columns, C>(op, &input, reduced, output)
-        })
-    }
-}
-
-pub(super) fn reduce_into<S: Source + ?Sized, R: Reduce<S::Item>, O: Sink<Item = R::Output>>(
-    data: &S,
-    axes: Option<Axes>,
-    op: R,
-    out: &mut O,
-) -> Result<()> {
-    let input = input(data)?;
-    let (reduced, shape) = resolve(&input, axes)?;
-    // SAFETY: the output is borrowed exclusively, and has the result's shape and the input's device.
-    unsafe {
-        reduce::reduce::<R, S::Columns, O::Columns>(
-            op,
-            &input,
-            reduced,
-            &output(out)?.into_output(input.device(), &shape)?,
-        )
-    }
-}
-
-/// [`reduce_into`] for an op whose result is an index.
-pub(super) fn index_into<S, R, O>(data: &S, axes: Option<Axes>, op: R, out: &mut O) -> Result<()>
-where
-    S: Source<Item: Pod> + ?Sized,
-    R: Reduce<S::Item, Output = u64>,
-    O: Sink<Item: IndexType>,
-{
-    let input = input(data)?;
-    let (reduced, shape) = resolve(&input, axes.clone())?;
-    let output = output(out)?.into_output(input.device(), &shape)?;
-    if size_of::<O::Item>() == size_of::<u64>() {
-        // SAFETY: as in `reduce_into`; an index has the same bits as an `i64`.
-        return unsafe { reduce::reduce::<R, S::Columns, (u64,)>(op, &input, reduced, &output) };
-    }
-    let len: usize = column(data)
-        .layout
-        .shape()
-        .iter()
-        .zip(reduced)
-        .filter(|&(_, reduced)| reduced)
-        .map(|(len, _)| len)
-        .product();
-    ensure!(len <= 1 << 32, Shape, "indices into {len} elements do not fit a u32; use u64 or i64");
-    drop(output);
-    map_into(&reduce_axes::<S, R, (u64,)>(data, axes, op)?, Cast::<O::Item>::default(), out)
 }

@@ -1,16 +1,19 @@
 //! The algorithms that change their input.
 
+use super::methods::{Order, indexed, sort};
 use super::source::{Sink, column};
 use super::transfer::CopySource;
-use super::{Data, run};
-use crate::algorithms::{fill::fill, map, sort};
+use super::{Data, IndexType, run};
+use crate::algorithms::{fill::fill, map};
 use crate::array::{ArrayView, ArrayViewMut};
 use crate::error::{Result, ensure};
+use crate::layout::Axis;
 use crate::memory::{DeviceSlice, DeviceSliceMut};
-use crate::ops::{Generate, Map};
+use crate::ops::{Compare, Generate, Map};
 use bytemuck::Pod;
 use std::ops::{Range, RangeBounds};
 use warpcraft_kernels::ops::generators::{Normal, Uniform};
+use warpcraft_std::atomic::AtomicNumber;
 use warpcraft_std::float::Float;
 use warpcraft_std::number::Number;
 
@@ -133,33 +136,6 @@ pub trait DataMut<T>: Data<T> + Sink {
         unsafe { run::map_in_place::<Self, F, Self::Columns>(self, op) }
     }
 
-    /// Sorts upwards, in row-major order. Every NaN is greater than every number, and no bit is changed.
-    ///
-    /// It takes at most 1.15 times the data's size in scratch, and once more if the data is not contiguous.
-    ///
-    /// ```
-    /// # use warpcraft::prelude::*;
-    /// let mut keys = DeviceVec::from_slice(&Device::best()?, &[5, 1, 9, 3, 7])?;
-    /// keys.sort()?;
-    /// assert_eq!(keys.to_vec()?, [1, 3, 5, 7, 9]);
-    /// keys.sort_descending()?;
-    /// assert_eq!(keys.to_vec()?, [9, 7, 5, 3, 1]);
-    /// # Ok::<(), warpcraft::Error>(())
-    /// ```
-    fn sort(&mut self) -> Result<()>
-    where
-        T: Number,
-    {
-        // SAFETY: `self` is borrowed exclusively.
-        unsafe { sort::sort(&column(self), T::KIND, false) }
-    }
-
-    /// Sorts downwards, so any NaN comes first.
-    fn sort_descending(&mut self) -> Result<()>
-    where
-        T: Number,
-    {
-        // SAFETY: `self` is borrowed exclusively.
-        unsafe { sort::sort(&column(self), T::KIND, true) }
-    }
+    sort::methods!();
+    indexed::mut_methods!();
 }

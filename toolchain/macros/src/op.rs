@@ -15,10 +15,7 @@ pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
     match item {
         Item::Struct(item) => choices.instances(&Generics::default()).map(|_| for_struct(item)),
         Item::Impl(item) => for_impl(&choices, item),
-        _ => Err(Error::new(
-            Span::call_site(),
-            "#[op] goes on a struct, or on an impl of an op trait",
-        )),
+        _ => Err(Error::new(Span::call_site(), "#[op] goes on a struct, or on an impl of an op trait")),
     }
 }
 

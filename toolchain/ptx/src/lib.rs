@@ -4,6 +4,7 @@
 
 pub mod archive;
 mod module;
+pub mod relative;
 mod signature;
 mod tokens;
 

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 use warpcraft_build::__private::Toolchain;
-use warpcraft_ptx::archive;
+use warpcraft_ptx::{archive, relative};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const ARCHIVE: &str = "host/src/backend/cuda/built_in.ptx.bin";
 const MOST_BYTES: usize = 1_000_000;
 /// Everything that decides what the PTX is.
-const SOURCES: [&str; 5] = [
+const SOURCES: [&str; 6] = [
+    "toolchain/ptx/src/relative.rs",
     "gpu-kernels/src",
     "toolchain/std/src",
     "toolchain/build/src/toolchain.rs",
@@ -65,7 +66,7 @@ fn build() -> Result {
     }
     let compress = |(&name, entries): (&&'_ str, &Vec<&str>)| -> Result<(String, Vec<u8>)> {
         let ptx = module.cut(entries.iter().copied())?;
-        let frame = zstd::bulk::compress(ptx.as_bytes(), 19)?;
+        let frame = zstd::bulk::compress(relative::encode(&ptx).as_bytes(), 19)?;
         println!("{name:18} {:4} kernels {:9} bytes {:7} compressed", entries.len(), ptx.len(), frame.len());
         Ok((name.into(), frame))
     };
@@ -95,7 +96,8 @@ fn assemble(architectures: &[&str]) -> Result {
     fs::create_dir_all(folder)?;
     let mut jobs = Vec::new();
     for (name, frame) in archive::frames(&bytes) {
-        fs::write(folder.join(format!("{name}.ptx")), zstd::decode_all(frame)?)?;
+        let encoded = String::from_utf8(zstd::decode_all(frame)?)?;
+        fs::write(folder.join(format!("{name}.ptx")), relative::decode(&encoded))?;
         jobs.extend(architectures.iter().map(|&architecture| (name, architecture)));
     }
     let spills_of = |(name, architecture): (&str, &str)| -> Result<Vec<String>> {

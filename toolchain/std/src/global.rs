@@ -138,6 +138,25 @@ impl<T: Copy> Global<T> {
         unsafe { memory::store_bytes(self.place(size), from, size, piece) }
     }
 
+    /// Writes the element, though other threads may be doing so. Each aligned piece ends up as one of theirs.
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn write_contended(self, value: T) {
+        const { assert!(size_of::<T>() == piece::<T>()) };
+        // SAFETY: the caller's contract.
+        unsafe {
+            memory::store_relaxed(self.place(size_of::<T>()), (&raw const value).cast(), size_of::<T>())
+        }
+    }
+
+    /// Asks the L2 cache for the line that holds the element, which must be within the bytes.
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn prefetch(self) {
+        // SAFETY: the caller's contract.
+        unsafe { memory::prefetch(self.place(size_of::<T>())) }
+    }
+
     /// The element as an atomic.
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

@@ -1,6 +1,6 @@
 //! Ways to steer the compiler to fewer registers and instructions.
 
-/// Runs `$body` for each `$i` in `0..$count`, a constant of at most 32. On the GPU it is unrolled, so that
+/// Runs `$body` for each `$i` in `0..$count`, a constant of at most 40. On the GPU it is unrolled, so that
 /// the arrays that it indexes stay in registers.
 #[cfg(target_arch = "nvptx64")]
 #[macro_export]
@@ -8,15 +8,15 @@ macro_rules! unroll {
     ($i:ident in $count:expr => $body:expr) => {{
         #[allow(unused_mut)]
         let mut step = $crate::always_inline(#[inline(always)] |$i: usize| $body);
-        const { assert!($count <= 32) };
-        $crate::unroll!(@ step, $count, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
+        const { assert!($count <= 40) };
+        $crate::unroll!(@ step, $count, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39)
     }};
     (@ $step:ident, $count:expr, $($k:literal)*) => {{
         $(if const { $k < $count } { $step($k) })*
     }};
 }
 
-/// Runs `$body` for each `$i` in `0..$count`, a constant of at most 32. On the GPU it is unrolled, so that
+/// Runs `$body` for each `$i` in `0..$count`, a constant of at most 40. On the GPU it is unrolled, so that
 /// the arrays that it indexes stay in registers.
 #[cfg(not(target_arch = "nvptx64"))]
 #[macro_export]
@@ -52,7 +52,7 @@ pub fn afresh(#[allow(unused_mut)] mut x: u32) -> u32 {
 
 /// [`afresh`] for an index or an address.
 #[inline(always)]
-pub(crate) fn afresh_wide(#[allow(unused_mut)] mut x: usize) -> usize {
+pub fn afresh_wide(#[allow(unused_mut)] mut x: usize) -> usize {
     // SAFETY: no instruction at all.
     #[cfg(target_arch = "nvptx64")]
     unsafe {
@@ -100,4 +100,52 @@ pub fn add_bytes(total: i32, x: u32, signed: bool) -> i32 {
     x.to_le_bytes()
         .into_iter()
         .fold(total, |total, byte| total + if signed { i32::from(byte as i8) } else { byte.into() })
+}
+
+/// The four bytes from `4 * index` on of a value. Padding, and what lies past the end, has any bits.
+#[inline(always)]
+pub fn word_of<T>(value: &T, index: usize) -> u32 {
+    let (mut word, start) = (core::mem::MaybeUninit::new(0u32), 4 * index);
+    // SAFETY: only bytes of the value are copied. The compiler must assume that the empty assembly wrote the
+    // word, which gives padding a definite value.
+    unsafe {
+        let bytes = core::ptr::from_ref(value).cast::<u8>().wrapping_add(start);
+        word.as_mut_ptr().cast::<u8>().copy_from(bytes, size_of::<T>().saturating_sub(start).min(4));
+        #[cfg(target_arch = "nvptx64")]
+        core::arch::asm!("// {}", inout(reg32) word, options(pure, nomem, nostack));
+        #[cfg(not(target_arch = "nvptx64"))]
+        core::arch::asm!("/* {} */", in(reg) word.as_mut_ptr(), options(nostack, preserves_flags));
+        word.assume_init()
+    }
+}
+
+/// Zero, from a number below 2³¹ that the compilers know nothing about.
+///
+/// [`afresh`] hides a value from rustc only. What is derived from this is not hoisted or shared by ptxas either.
+#[inline(always)]
+pub fn hidden_zero(unknown: u32) -> u32 {
+    afresh(unknown) >> 31
+}
+
+/// Keeps ptxas from unrolling the loop whose body starts with this call.
+#[inline(always)]
+pub fn rolled() {
+    // SAFETY: no instruction at all.
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack));
+    }
+}
+
+/// Every `step`-th index of a range, for a loop that neither compiler unrolls.
+#[inline(always)]
+pub fn steps(mut range: core::ops::Range<usize>, step: usize) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(always_inline(
+        #[inline(always)]
+        move || {
+            let index = range.start;
+            range.start = afresh_wide(index + step);
+            (index < range.end).then(rolled).map(|()| index)
+        },
+    ))
 }

@@ -7,7 +7,7 @@
 pub unsafe trait Kernel: Copy {
     /// The readable front of the entry point's name.
     const NAME: &'static str;
-    /// The threads that a block must have, or 0 for any number.
+    /// The threads that a block must have, or the most if the kernel says that it takes fewer, or 0 for any number.
     const THREADS: u32 = 0;
     /// The blocks that should fit one multiprocessor. This caps the registers of a thread. With 0 ptxas
     /// chooses, and may spill a little to fit one more.

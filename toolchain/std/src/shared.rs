@@ -102,6 +102,16 @@ pub fn dynamic<'a, T>(offset: usize, len: usize) -> Shared<'a, T> {
     Shared { offset: memory::dynamic_shared() + offset as u32, len: len as u32, element: PhantomData }
 }
 
+/// The elements from `first` on. Each constant index into these costs no register and no instruction.
+#[inline(always)]
+pub fn tail<'a, T>(all: Shared<'a, T>, first: u32) -> Shared<'a, T> {
+    Shared {
+        offset: crate::afresh(all.offset + first * size_of::<T>() as u32),
+        len: all.len.saturating_sub(first),
+        ..all
+    }
+}
+
 /// One slot of up to 16 bytes for each warp, which the block collectives use.
 #[inline(always)]
 pub fn reserved<'a, T>() -> Shared<'a, T> {

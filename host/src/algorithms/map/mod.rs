@@ -2,10 +2,10 @@
 
 mod cpu;
 
+use super::admit;
 use super::dims::{self, Dim, Dims, InOut};
-use super::{admit, copy};
+use super::staged::Staged;
 use crate::error::{Result, error};
-use crate::memory::Buffer;
 use crate::operands::Operands;
 use std::marker::PhantomData;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, Packed, split};
@@ -74,7 +74,9 @@ where
         .map_err(|_| error!(Shape, "the op takes indices of rank {N}, but the array has shape {shape:?}"))?;
     // SAFETY: the op goes straight to the device.
     let step = AtIndex(unsafe { admit(output.device(), op) }?, Extent::new(shape));
-    let fill = |output: &Operands<'_>| {
+    // SAFETY: the caller's contract.
+    let staged = unsafe { Staged::to_write(output) }?;
+    staged.write(|output| {
         let mapping = Mapping::<_, (), O> {
             step,
             input: [Global::NULL; MAX_COLUMNS],
@@ -83,21 +85,7 @@ where
         };
         // SAFETY: the output is the caller's or a scratch copy of it, and is contiguous.
         unsafe { flat(G::code(), mapping, None, output) }
-    };
-    if output.is_contiguous() {
-        return fill(output);
-    }
-    let scratch = output.0.iter().map(Buffer::like).collect::<Result<Vec<_>>>()?;
-    let staged = Operands(
-        scratch
-            .iter()
-            .zip(&output.0)
-            .map(|((buffer, layout), column)| buffer.column(column.size, *layout))
-            .collect(),
-    );
-    fill(&staged)?;
-    // SAFETY: the scratch has the output's shape and types, and lies apart from it.
-    output.0.iter().zip(&staged.0).try_for_each(|(to, from)| unsafe { copy::copy(to, from) })
+    })
 }
 
 unsafe fn flat<S, I, O>(

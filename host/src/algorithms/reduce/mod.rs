@@ -39,6 +39,33 @@ where
     I: Columns,
     O: Columns,
 {
+    let shape = input.shape();
+    let empty = (0..shape.len()).rfind(|&axis| reduced[axis] && shape[axis] == 0);
+    if let (Some(axis), Some(name)) = (empty, R::__NEEDS_ELEMENTS) {
+        return Err(error!(
+            Shape,
+            "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"
+        ));
+    }
+    // SAFETY: the caller's contract.
+    unsafe { reduce_or_identity::<R, I, O>(op, input, reduced, output) }
+}
+
+/// [`reduce`], in which no elements give the identity's result whatever the op.
+///
+/// # Safety
+/// As there.
+pub(super) unsafe fn reduce_or_identity<R, I, O>(
+    op: R,
+    input: &Operands<'_>,
+    reduced: [bool; MAX_RANK],
+    output: &Operands<'_>,
+) -> Result<()>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
     let (device, shape) = (input.device(), input.shape());
     // SAFETY: the op goes straight to the device.
     let op = unsafe { admit(device, op) }?;
@@ -46,12 +73,6 @@ where
         (0..shape.len()).rev().filter(move |&axis| reduced[axis] == wanted && shape[axis] != 1)
     };
     let empty = axes(true).find(|&axis| shape[axis] == 0);
-    if let (Some(axis), Some(name)) = (empty, R::__NEEDS_ELEMENTS) {
-        return Err(error!(
-            Shape,
-            "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"
-        ));
-    }
     if output.len() == 0 {
         return Ok(());
     }

@@ -1,19 +1,68 @@
 //! Sorts on the CPU, in place: quicksort's splits across the cores, and `std`'s sort within each.
 
+use super::Rows;
+use crate::algorithms::cpu::TASK;
+use crate::algorithms::numbers::Numbers;
+use crate::algorithms::staged::Fresh;
+use crate::error::Result;
+use crate::operands::Column;
 use rayon::prelude::*;
-use warpcraft_kernels::sort::{Key, KeyOrder};
+use std::mem::MaybeUninit;
+use std::ptr::with_exposed_provenance_mut;
+use std::slice;
+use warpcraft_kernels::key::{Key, KeyOrder};
 
 const SAMPLES: usize = 127;
 
-pub(super) fn sort<K: Key>(keys: &mut [K], order: KeyOrder<K>) {
+/// # Safety
+/// The keys are flat. Without indices they are writable; with them, those are.
+pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, indices: Option<Column<'_>>) -> Result<()> {
+    let (first, len, ranking) =
+        (with_exposed_provenance_mut::<K>(keys.column.address), keys.column.len(), keys.ranking::<K>());
+    let Some(indices) = indices else {
+        // SAFETY: the caller's contract.
+        let all = unsafe { slice::from_raw_parts_mut(first, len) };
+        all.par_chunks_mut(rows.len)
+            .with_min_len(TASK / rows.len)
+            .for_each(|row| sort_row(row, ranking.order));
+        return Ok(());
+    };
+    let (scratch, to) = (Fresh::new(indices.device, &[size_of::<u128>()], &[len])?, indices.indices(true));
+    // SAFETY: the caller's contract. The scratch is new, and each row of it is written before it is read.
+    unsafe {
+        let pairs = slice::from_raw_parts_mut(
+            with_exposed_provenance_mut::<MaybeUninit<u128>>(scratch.column().address),
+            len,
+        );
+        let all = pairs.par_chunks_mut(rows.len).zip(slice::from_raw_parts(first, len).par_chunks(rows.len));
+        all.enumerate().with_min_len(TASK / rows.len).for_each(|(row, (pairs, keys))| {
+            // With its index below it no key equals another, so any sort is stable.
+            pairs.par_iter_mut().zip(keys).enumerate().with_min_len(TASK).for_each(
+                |(index, (pair, &bits))| {
+                    pair.write(u128::from(ranking.rank(bits).cast::<u64>()) << 64 | index as u128);
+                },
+            );
+            let pairs = pairs.assume_init_mut();
+            pairs.par_sort_unstable();
+            pairs
+                .par_iter()
+                .enumerate()
+                .with_min_len(TASK)
+                .for_each(|(place, &pair)| to.write(row * rows.len + place, pair as u64));
+        });
+    }
+    Ok(())
+}
+
+fn sort_row<K: Key>(keys: &mut [K], order: KeyOrder<K>) {
     fn convert<K: Key>(keys: &mut [K], convert: impl Fn(K) -> K + Sync) {
-        keys.par_chunks_mut(1 << 14).for_each(|chunk| chunk.iter_mut().for_each(|key| *key = convert(*key)));
+        keys.par_chunks_mut(TASK).for_each(|chunk| chunk.iter_mut().for_each(|key| *key = convert(*key)));
     }
     if !order.is_identity() {
         convert(keys, |bits| order.encode(bits));
     }
     if !keys.is_sorted() {
-        split(keys, (keys.len() / (8 * rayon::current_num_threads())).max(1 << 14));
+        split(keys, (keys.len() / (8 * rayon::current_num_threads())).max(TASK));
     }
     if !order.is_identity() {
         convert(keys, |key| order.decode(key));

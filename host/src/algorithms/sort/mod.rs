@@ -1,112 +1,192 @@
-//! Sorts numbers.
+//! Sorts numbers: bare, with values, or as indices; whole, along an axis, or in segments.
 
 mod cpu;
 mod plan;
+mod radix;
+mod rows;
+mod top;
+
+pub(crate) use top::top;
 
 use super::copy::copy;
+use super::each::each;
+use super::indexed::{Picking, check_offsets};
+use super::numbers::{Numbers, by_width};
+use super::staged::{Fresh, Staged};
+use crate::device::Device;
 use crate::error::Result;
 use crate::layout::Layout;
-use crate::memory::Buffer;
-use crate::operands::Column;
-use plan::Plan;
-use warpcraft_kernels::sort::{BINS, EPOCHS, Key, KeyOrder, SortHistogram, SortPass};
-use warpcraft_std::kernel::Compiled;
-use warpcraft_std::number::Kind;
+use crate::operands::{Column, Operands};
+use warpcraft_kernels::indexed::SegmentOf;
 
-/// Sorts a column's elements into row-major order.
-///
-/// # Safety
-/// The column is writable, and holds numbers of this kind.
-pub(crate) unsafe fn sort(column: &Column<'_>, kind: Kind, descending: bool) -> Result<()> {
-    if column.len() < 2 {
-        return Ok(());
-    }
-    // SAFETY: the caller's contract; the scratch has the column's shape, and a key the size of an element.
+/// Flat data as rows that are sorted apart.
+#[derive(Clone, Copy, Debug)]
+struct Rows {
+    count: usize,
+    len: usize,
+}
+
+/// What a sort moves besides its keys.
+#[derive(Clone, Copy)]
+enum Cargo<'a> {
+    Nothing,
+    /// One aligned column of 4 or 8 bytes.
+    Values(Column<'a>),
+    /// The keys stay, and this column gets the index in its row of each sorted key.
+    Indices(Column<'a>),
+}
+
+/// Columns with the axis to sort along last, and their rows. With no axis everything is one row.
+fn in_rows<'a>(columns: &Operands<'a>, axis: Option<usize>) -> Result<(Operands<'a>, Rows)> {
+    let Some(axis) = axis else { return Ok((columns.clone(), Rows { count: 1, len: columns.len() })) };
+    let len = columns.0[0].layout.axis_len(axis)?;
+    Ok((columns.relaid(|layout| layout.with_last(axis))?, Rows { count: columns.len() / len.max(1), len }))
+}
+
+/// The bytes of an index into `len` elements.
+fn index_size(device: &Device, len: usize) -> usize {
+    if len <= 4 * device.limits().launch_len { 4 } else { 8 }
+}
+
+/// Sorts flat keys. The CPU and short rows take no values.
+unsafe fn sort_rows(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_>) -> Result<()> {
+    let indices = if let Cargo::Indices(indices) = cargo { Some(indices) } else { None };
+    // SAFETY: the caller's contract.
     unsafe {
-        if !column.layout.is_contiguous() {
-            let (scratch, layout) = Buffer::like(column)?;
-            let staged = scratch.column(column.size, layout);
-            copy(&staged, column)?;
-            return sort(&staged, kind, descending).and_then(|()| copy(column, &staged));
-        }
-        let keys = Column { layout: Layout::flat(column.len()), ..*column };
-        match column.size {
-            1 => radix::<u8>(&keys, KeyOrder::new(kind, descending)),
-            2 => radix::<u16>(&keys, KeyOrder::new(kind, descending)),
-            4 => radix::<u32>(&keys, KeyOrder::new(kind, descending)),
-            _ => radix::<u64>(&keys, KeyOrder::new(kind, descending)),
+        by_width!(keys.column.size, K => match keys.column.device {
+            _ if keys.column.len() == 0 => Ok(()),
+            device if device.is_cpu() => cpu::sort::<K>(keys, rows, indices),
+            _ if !matches!(cargo, Cargo::Values(_)) && rows::fit(&keys.column, rows, indices.is_some()) => rows::sort::<K>(keys, rows, indices),
+            _ => radix::sort::<K>(keys, rows, cargo),
+        })
+    }
+}
+
+/// The indices that would sort flat keys.
+fn order_of(keys: Numbers<'_>, rows: Rows) -> Result<Fresh> {
+    let device = keys.column.device;
+    let order = Fresh::new(device, &[index_size(device, rows.len)], &[keys.column.len()])?;
+    // SAFETY: the indices are new, and wide enough.
+    unsafe { sort_rows(keys, rows, Cargo::Indices(order.column())) }?;
+    Ok(order)
+}
+
+/// Puts each row of some flat, writable columns in the order that indices give.
+unsafe fn reorder<'a>(
+    columns: impl Iterator<Item = &'a Column<'a>> + Clone,
+    order: Column<'_>,
+    rows: Rows,
+) -> Result<()> {
+    let widest = columns.clone().map(|column| column.size).max().unwrap_or(0);
+    let (scratch, picking) = (
+        Fresh::new(order.device, &[widest], &[order.len()])?,
+        Picking::within_rows(order, rows.count, rows.len),
+    );
+    for column in columns.filter(|column| column.len() > 0) {
+        let moved = Column { size: column.size, ..scratch.column() };
+        // SAFETY: the caller's contract, and the scratch has room for any of the columns.
+        unsafe { picking.gather(column, &moved).and_then(|()| copy(column, &moved)) }?;
+    }
+    Ok(())
+}
+
+/// Sorts flat keys, and moves any flat values with them.
+unsafe fn sort_pairs(keys: Numbers<'_>, rows: Rows, values: &[Column<'_>]) -> Result<()> {
+    // SAFETY: the caller's contract.
+    unsafe {
+        match values {
+            [] => sort_rows(keys, rows, Cargo::Nothing),
+            &[value]
+                if matches!(value.size, 4 | 8)
+                    && value.unit() == value.size
+                    && !value.device.is_cpu()
+                    && !rows::fit(&keys.column, rows, true) =>
+            {
+                sort_rows(keys, rows, Cargo::Values(value))
+            }
+            _ => reorder(values.iter().chain([&keys.column]), order_of(keys, rows)?.column(), rows),
         }
     }
 }
 
-unsafe fn radix<K: Key>(keys: &Column<'_>, order: KeyOrder<K>) -> Result<()>
-where
-    SortHistogram<K>: Compiled<()>,
-    SortPass<K>: Compiled<()>,
-{
-    let (device, len, passes) = (keys.device, keys.len(), size_of::<K>());
-    if device.is_cpu() {
-        // SAFETY: the column is contiguous, writable host memory.
-        cpu::sort(
-            unsafe {
-                std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(keys.address), len)
-            },
-            order,
-        );
-        return Ok(());
-    }
-    let plan = Plan::new::<K>(len, device.limits());
-    let scratch = Buffer::scratch(device, plan.spare.end)?;
-    scratch.zero(plan.status.start)?;
-    let (starts, counters) =
-        (scratch.global::<u64>(plan.starts.clone()), scratch.global::<u32>(plan.counters.clone()));
-    let (ended, skewed, tickets) = (counters, counters.at(1), counters.at(1 + passes));
-
-    let histogram = SortHistogram {
-        input: keys.global(false),
-        starts,
-        skewed,
-        ended,
-        status: scratch.global(plan.status.clone()),
-        status_quads: plan.status.len() / 16,
-        len,
-        head: (keys.address.wrapping_neg() % 16 / size_of::<K>()).min(len),
-        copy_bits: plan.copies.ilog2(),
-        order,
-    };
-    // SAFETY: the counters are zero, and the plan has made room for all that the kernel writes.
+/// Has `work` change keys and any values as flat columns, with an axis last.
+unsafe fn staged(
+    keys: Numbers<'_>,
+    values: Option<&Operands<'_>>,
+    axis: Option<usize>,
+    work: impl FnOnce(Numbers<'_>, Rows, &[Column<'_>]) -> Result<()>,
+) -> Result<()> {
+    let (columns, rows) = in_rows(&keys.column.into(), axis)?;
+    // SAFETY: the caller's contract.
     unsafe {
-        device.launch_blocks(
-            SortHistogram::<K>::code(),
-            plan.histogram_blocks,
-            4 * plan.copies * SortHistogram::<K>::COUNTERS,
-            &histogram,
-        )
-    }?;
-
-    let spare = Column { address: scratch.address + plan.spare.start, ..*keys };
-    for launch in 0..passes * plan.portions {
-        let (pass, portion) = (launch / plan.portions, launch % plan.portions);
-        let (from, to) = if pass % 2 == 0 { (keys, &spare) } else { (&spare, keys) };
-        let (first, starts) = (portion * plan.portion, starts.at((portion * passes + pass) * BINS));
-        let kernel = SortPass {
-            input: from.global(false).at(first),
-            output: to.global(true),
-            starts,
-            next_starts: starts.at(passes * BINS),
-            skewed: skewed.at(pass),
-            ticket: tickets.at(launch),
-            status: scratch.global(plan.status.clone()),
-            len: plan.portion.min(len - first) as u32,
-            pass: pass as u32,
-            epoch: 1 + launch as u32 % EPOCHS,
-            continues: portion + 1 < plan.portions,
-            order,
-        };
-        let tiles = (kernel.len as usize).div_ceil(SortPass::<K>::TILE);
-        // SAFETY: earlier launches have counted these very keys, and left their starts.
-        unsafe { device.launch_blocks(SortPass::<K>::code(), tiles, SortPass::<K>::SHARED_BYTES, &kernel) }?;
+        let values = values.map(|values| Staged::to_update(in_rows(values, axis)?.0)).transpose()?;
+        Staged::to_update(columns)?.write(|flat| match values {
+            Some(values) => values.write(|values| work(keys.like(flat.0[0]), rows, &values.0)),
+            None => work(keys.like(flat.0[0]), rows, &[]),
+        })
     }
-    // SAFETY: the spare keys have the column's shape, and lie apart from it.
-    if passes % 2 == 1 { unsafe { copy(keys, &spare) } } else { Ok(()) }
+}
+
+/// Sorts along an axis, or with none into row-major order. With values it is stable.
+///
+/// # Safety
+/// The keys and any values are writable, lie apart, and have one shape and device.
+pub(crate) unsafe fn sort(
+    keys: Numbers<'_>,
+    values: Option<&Operands<'_>>,
+    axis: Option<usize>,
+) -> Result<()> {
+    // SAFETY: the caller's contract.
+    unsafe { staged(keys, values, axis, |keys, rows, values| sort_pairs(keys, rows, values)) }
+}
+
+/// Writes the indices that would sort stably, along an axis or in row-major order.
+///
+/// # Safety
+/// The indices are writable, are wide enough, and have the keys' shape and device.
+pub(crate) unsafe fn argsort(keys: Numbers<'_>, axis: Option<usize>, indices: &Operands<'_>) -> Result<()> {
+    let (columns, rows) = in_rows(&keys.column.into(), axis)?;
+    let staged = Staged::to_read(columns)?;
+    // SAFETY: the caller's contract.
+    unsafe {
+        let indices = Staged::to_write(in_rows(indices, axis)?.0)?;
+        indices.write(|indices| sort_rows(keys.like(staged.column()), rows, Cargo::Indices(indices.0[0])))
+    }
+}
+
+/// Sorts each segment stably: all the keys, and then by segment. Bad offsets still give a permutation.
+///
+/// # Safety
+/// As for [`sort`]. The offsets are of an index type, on the same device, and not empty.
+pub(crate) unsafe fn sort_segments(
+    keys: Numbers<'_>,
+    values: Option<&Operands<'_>>,
+    offsets: Column<'_>,
+) -> Result<()> {
+    let (device, segments, offsets) = (offsets.device, offsets.len() - 1, Staged::to_read(offsets)?);
+    // SAFETY: the caller's contract, and each scratch column has an element for each key.
+    unsafe {
+        staged(keys, values, None, |keys, rows, values| {
+            let (order, owners) =
+                (order_of(keys, rows)?, Fresh::new(device, &[index_size(device, segments)], &[rows.len])?);
+            let (offsets, order, owners) = (offsets.column(), order.column(), owners.column());
+            let job = SegmentOf {
+                offsets: offsets.indices(false),
+                indices: order.indices(false),
+                found: owners.indices(true),
+                segments: segments.max(1),
+            };
+            each(device, rows.len, job)?;
+            sort_pairs(Numbers::unsigned(owners), rows, &[order])?;
+            reorder(values.iter().chain([&keys.column]), order, rows)?;
+            check_offsets(&offsets, rows.len, None)
+        })
+    }
+}
+
+impl Rows {
+    /// Some of each row of a flat column, as a matrix.
+    fn part<'a>(self, column: Column<'a>, range: std::ops::Range<usize>) -> Result<Column<'a>> {
+        Ok(column.part(Layout::contiguous(&[self.count, self.len])?.sliced(1, range, 1)?))
+    }
 }

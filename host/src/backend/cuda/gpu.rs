@@ -114,6 +114,7 @@ impl Gpu {
             device.total_memory().map_err(failed)?,
             attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                 - warpcraft_sim::RESERVED_SHARED as usize,
+            10 * major + minor,
         );
 
         let _restore = Entered(current_context()?);

@@ -9,7 +9,7 @@ use crate::error::{Result, ensure, error};
 use rustc_hash::FxHashMap;
 use std::io::Read;
 use std::sync::{Mutex, PoisonError, RwLock};
-use warpcraft_ptx::{Module, archive};
+use warpcraft_ptx::{Module, archive, relative};
 use warpcraft_std::kernel::Ptx;
 
 static BUILT_IN: &[u8] = include_bytes!("built_in.ptx.bin");
@@ -73,7 +73,7 @@ fn family(name: &'static str) -> Result<&'static Module> {
             archive::frames(BUILT_IN).find(|(family, _)| *family == name).ok_or("it is missing")?;
         let mut text = String::new();
         ruzstd::decoding::StreamingDecoder::new(frame)?.read_to_string(&mut text)?;
-        Ok(Module::parse(text)?)
+        Ok(Module::parse(relative::decode(&text))?)
     };
     let module = Box::leak(Box::new(
         unpack().map_err(|cause| error!(Ptx, "cannot unpack the built-in kernel `{name}`: {cause}"))?,
@@ -99,7 +99,7 @@ mod tests {
             Entry::of::<reduce::ReduceAxes<ArgMax, (half::f16,), (u64,), 4, 2>>(<ArgMax as Compiled<
                 ReduceKey<half::f16>,
             >>::code()),
-            Entry::of::<sort::SortPass<u64>>(sort::SortPass::<u64>::code()),
+            Entry::of::<sort::SortPass<u64, u32, 2>>(sort::SortPass::<u64, u32, 2>::code()),
         ];
         for entry in entries {
             assert_eq!(cut(entry).unwrap().1.matches(".entry").count(), 1);

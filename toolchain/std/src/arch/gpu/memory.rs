@@ -95,29 +95,45 @@ pub(crate) unsafe fn load_bytes(from: Address, to: *mut u8, size: usize, piece: 
     }
 }
 
+/// Stores one piece of `$size` bytes, with the instruction for each address space.
+macro_rules! store_piece {
+    ($at:expr, $from:expr, $size:expr, $global:literal | $shared:literal) => {{
+        let mut w = [Word::new(0); 4];
+        $from.copy_to_nonoverlapping(w.as_mut_ptr().cast(), $size);
+        match $size {
+            1 => in_space!($at, $global | $shared, ".u8 [{at}], {};", in(reg32) w[0]),
+            2 => in_space!($at, $global | $shared, ".u16 [{at}], {};", in(reg32) w[0]),
+            4 => in_space!($at, $global | $shared, ".b32 [{at}], {};", in(reg32) w[0]),
+            8 => in_space!($at, $global | $shared, ".v2.b32 [{at}], {{{}, {}}};", in(reg32) w[0], in(reg32) w[1]),
+            _ => in_space!(
+                $at, $global | $shared, ".v4.b32 [{at}], {{{}, {}, {}, {}}};",
+                in(reg32) w[0], in(reg32) w[1], in(reg32) w[2], in(reg32) w[3]
+            ),
+        }
+    }};
+}
+
 /// The reverse of [`load_bytes`].
 #[inline(always)]
 pub(crate) unsafe fn store_bytes(to: Address, from: *const u8, size: usize, piece: usize) {
     for i in 0..size / piece {
-        let at = advance(to, i * piece);
-        let mut w = [Word::new(0); 4];
         // SAFETY: the caller vouches for both ranges and for the alignment of `to`.
-        unsafe {
-            from.add(i * piece).copy_to_nonoverlapping(w.as_mut_ptr().cast(), piece);
-            macro_rules! store {
-                ($($tail:tt)*) => { in_space!(at, "st.global" | "st.shared", $($tail)*) };
-            }
-            match piece {
-                1 => store!(".u8 [{at}], {};", in(reg32) w[0]),
-                2 => store!(".u16 [{at}], {};", in(reg32) w[0]),
-                4 => store!(".b32 [{at}], {};", in(reg32) w[0]),
-                8 => store!(".v2.b32 [{at}], {{{}, {}}};", in(reg32) w[0], in(reg32) w[1]),
-                _ => store!(
-                    ".v4.b32 [{at}], {{{}, {}, {}, {}}};",
-                    in(reg32) w[0], in(reg32) w[1], in(reg32) w[2], in(reg32) w[3]
-                ),
-            }
-        }
+        unsafe { store_piece!(advance(to, i * piece), from.add(i * piece), piece, "st.global" | "st.shared") }
+    }
+}
+
+/// Stores one piece so that it does not race with other such stores.
+#[inline(always)]
+pub(crate) unsafe fn store_relaxed(to: Address, from: *const u8, size: usize) {
+    // SAFETY: as in `store_bytes`.
+    unsafe { store_piece!(to, from, size, "st.relaxed.gpu.global" | "st.relaxed.cta.shared") }
+}
+
+#[inline(always)]
+pub(crate) unsafe fn prefetch(at: Address) {
+    if let Address::Global(at) = at {
+        // SAFETY: it changes no memory.
+        unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) at, options(nostack)) }
     }
 }
 

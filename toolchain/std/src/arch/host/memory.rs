@@ -2,7 +2,7 @@
 
 use crate::arch::{Address, Atomic};
 use std::ptr::with_exposed_provenance_mut;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 use warpcraft_sim::hooks::{self, Access};
 
 pub(crate) fn dynamic_shared() -> u32 {
@@ -61,6 +61,15 @@ pub(crate) unsafe fn store_bytes(to: Address, from: *const u8, size: usize, piec
     // SAFETY: the caller vouches for both ranges.
     unsafe { from.copy_to_nonoverlapping(locate(to, size, piece, Access::Write), size) }
 }
+
+#[track_caller]
+pub(crate) unsafe fn store_relaxed(to: Address, from: *const u8, size: usize) {
+    let to = locate(to, size, size, Access::AtomicWrite);
+    // SAFETY: the caller vouches for both ranges, and only such stores touch the first meanwhile.
+    (0..size).for_each(|i| unsafe { AtomicU8::from_ptr(to.add(i)).store(from.add(i).read(), Relaxed) });
+}
+
+pub(crate) unsafe fn prefetch(_: Address) {}
 
 macro_rules! atomics {
     ($name:ident, $cell:ty, $word:ty, $signed:ty, $float:ty) => {

@@ -1,0 +1,170 @@
+//! Maps numbers of any type, in either direction, onto unsigned keys that sort upwards.
+
+use bytemuck::{Pod, Zeroable};
+use core::ops::{BitAnd, BitXor, Not, Shl, Shr};
+use warpcraft_std::byte_of;
+use warpcraft_std::number::{Kind, Number};
+
+/// An unsigned integer.
+pub trait Key:
+    Number
+    + Ord
+    + BitAnd<Output = Self>
+    + BitXor<Output = Self>
+    + Not<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+    /// The number of bits.
+    const BITS: u32 = 8 * size_of::<Self>() as u32;
+
+    /// The zeros above its highest one.
+    #[inline(always)]
+    fn zeros_above(self) -> u32 {
+        self.cast::<u64>().leading_zeros() + Self::BITS - 64
+    }
+
+    /// The byte that pass `pass` sorts by.
+    #[inline(always)]
+    fn digit(self, pass: u32) -> u32 {
+        if Self::BITS <= 32 { byte_of(self.cast(), pass) } else { (self >> (8 * pass)).cast::<u32>() & 0xff }
+    }
+}
+
+impl Key for u8 {}
+impl Key for u16 {}
+impl Key for u32 {}
+impl Key for u64 {}
+
+/// A one-to-one map from a number's bits to its key. It is data, so one kernel serves each width.
+///
+/// Floats come out as −∞, …, −0, +0, …, +∞, then every NaN. [`Ties`] makes the zeros equal, and the NaNs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KeyOrder<K> {
+    /// The bits to flip in a negative number: a float's magnitude.
+    magnitude: K,
+    /// The sign bit, if there is one.
+    sign: K,
+    /// The number of NaNs with the sign bit set. Subtracting it wraps them from the bottom to the top.
+    negative_nans: K,
+    /// All ones for a descending sort.
+    reverse: K,
+}
+
+impl<K: Key> KeyOrder<K> {
+    /// The order of numbers of this kind.
+    pub fn new(kind: Kind, descending: bool) -> Self {
+        let (top, zero) = (K::ONE << (K::BITS - 1), K::ZERO);
+        let (magnitude, sign, negative_nans) = match kind {
+            Kind::Unsigned => (zero, zero, zero),
+            Kind::Signed => (zero, top, zero),
+            Kind::Float { fraction_bits } => (!top, top, (K::ONE << fraction_bits) - K::ONE),
+        };
+        Self { magnitude, sign, negative_nans, reverse: if descending { !zero } else { zero } }
+    }
+
+    /// The order of unsigned integers, upwards.
+    pub const IDENTITY: Self =
+        Self { magnitude: K::ZERO, sign: K::ZERO, negative_nans: K::ZERO, reverse: K::ZERO };
+
+    /// Whether a number's bits are its key.
+    #[inline(always)]
+    pub fn is_identity(&self) -> bool {
+        self.sign == K::ZERO && self.reverse == K::ZERO
+    }
+
+    #[inline(always)]
+    fn flip_if_negative(&self, bits: K) -> K {
+        bits ^ (K::negation(bits >> (K::BITS - 1)) & self.magnitude)
+    }
+
+    /// The key of a number.
+    #[inline(always)]
+    pub fn encode(&self, bits: K) -> K {
+        K::difference_of(self.flip_if_negative(bits) ^ self.sign, self.negative_nans) ^ self.reverse
+    }
+
+    /// The number of a key.
+    #[inline(always)]
+    pub fn decode(&self, key: K) -> K {
+        self.flip_if_negative(K::sum_of(key ^ self.reverse, self.negative_nans) ^ self.sign)
+    }
+}
+
+/// Gives equal numbers one key: both zeros of a float, and all its NaNs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Ties<K> {
+    /// The lower of the two zeros' keys, and the higher. Integers have the same in both.
+    zeros: [K; 2],
+    /// Keys beyond these are NaNs, as is one of the two.
+    ends: [K; 2],
+}
+
+impl<K: Key> Ties<K> {
+    /// No two keys are tied.
+    pub const NONE: Self = Self { zeros: [K::ZERO; 2], ends: [K::ZERO, K::HIGHEST] };
+
+    /// Ties all keys up to `low`, and all from `high` on.
+    #[inline(always)]
+    pub fn beyond(low: K, high: K) -> Self {
+        Self { ends: [low, high], ..Self::NONE }
+    }
+
+    /// [`join`](Self::join) for ties that [`beyond`](Self::beyond) made.
+    #[inline(always)]
+    pub fn clamp(&self, key: K) -> K {
+        key.max(self.ends[0]).min(self.ends[1])
+    }
+
+    /// The one key of all that are tied with `key`.
+    #[inline(always)]
+    pub fn join(&self, key: K) -> K {
+        self.clamp(if key == self.zeros[0] { self.zeros[1] } else { key })
+    }
+}
+
+/// How the numbers of one type compare, in one direction.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Ranking<K> {
+    /// From a number to its key.
+    pub order: KeyOrder<K>,
+    /// Which keys are equal.
+    pub ties: Ties<K>,
+}
+
+// SAFETY: it is `repr(C)`, and every field is made of `K`s.
+unsafe impl<K: Key> Zeroable for Ranking<K> {}
+// SAFETY: as above.
+unsafe impl<K: Key> Pod for Ranking<K> {}
+
+impl<K: Key> Ranking<K> {
+    /// The ranking of numbers of this kind.
+    pub fn new(kind: Kind, descending: bool) -> Self {
+        let order = KeyOrder::<K>::new(kind, descending);
+        if !kind.is_float() {
+            return Self { order, ties: Ties::NONE };
+        }
+        let first_nan = order.magnitude - order.negative_nans + K::ONE;
+        let rising = |a: K, b: K| [a.min(b), a.max(b)];
+        let zeros = rising(order.encode(K::ZERO), order.encode(order.sign));
+        Self { order, ties: Ties { zeros, ends: rising(order.reverse, order.encode(first_nan)) } }
+    }
+
+    /// Whether two numbers differ. It is `rank(a) != rank(b)`, in fewer steps.
+    #[inline(always)]
+    pub fn differ(&self, a: K, b: K) -> bool {
+        let KeyOrder { magnitude, negative_nans, .. } = self.order;
+        let (infinity, floats) = (magnitude ^ negative_nans, magnitude != K::ZERO);
+        let (a_size, b_size) = (a & magnitude, b & magnitude);
+        (a != b) & !(floats & ((a_size.max(b_size) == K::ZERO) | (a_size.min(b_size) > infinity)))
+    }
+
+    /// A key that is lower for a number that goes first, and the same for equal numbers.
+    #[inline(always)]
+    pub fn rank(&self, bits: K) -> K {
+        self.ties.join(self.order.encode(bits))
+    }
+}

@@ -1,0 +1,337 @@
+//! Scans contiguous runs in one read and one write.
+
+use super::{Emit, Scanning};
+use crate::block;
+use crate::columns::{Columns, Packed, Run, at, pack_len};
+use crate::look_back::LookBack;
+use crate::ops::Reduce;
+use crate::tuning::{THREADS, scan_packs};
+use crate::warp::{self, FULL_MASK};
+use warpcraft_std::divisor::Divisor;
+use warpcraft_std::global::Global;
+use warpcraft_std::kernel::Kernel;
+use warpcraft_std::shared::{self, Shared};
+use warpcraft_std::{rolled, steps, thread, unroll};
+
+/// Which elements start a run. Element 0 does.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Heads {
+    /// Without `bits`, the first element of each row of this length does.
+    pub row: Divisor,
+    /// If not null, a bit for each element, and then there is one row.
+    pub bits: Global<u32>,
+}
+
+impl Heads {
+    /// A bit for each of `count` elements from `first`, which is a multiple of that power of two, up to 32.
+    /// Also the position of `first` in its row.
+    ///
+    /// # Safety
+    /// Element `first` exists.
+    #[inline(always)]
+    pub unsafe fn from(&self, first: usize, count: usize) -> (u32, usize) {
+        if self.bits.address() != 0 {
+            // SAFETY: the caller's contract.
+            return (
+                unsafe { self.bits.at(first / 32).read() } >> (first % 32) | u32::from(first == 0),
+                first,
+            );
+        }
+        let (position, mut heads) = (self.row.div_rem(first).1, 0);
+        let mut next = if position == 0 { 0 } else { self.row.get() - position };
+        while next < count {
+            rolled();
+            heads |= 1 << next;
+            next += self.row.get();
+        }
+        (heads, position)
+    }
+}
+
+/// Where the totals of runs go.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Runs {
+    /// The room for totals. Those of later runs are dropped.
+    pub room: usize,
+    /// If not null, the place of each run's total, and then `placed` counts the runs that have one.
+    pub places: Global<u64>,
+    /// See `places`.
+    pub placed: Global<u64>,
+}
+
+impl Runs {
+    /// The index in the output of a run's total.
+    ///
+    /// # Safety
+    /// An earlier launch wrote the places.
+    #[inline(always)]
+    pub unsafe fn place(&self, run: usize) -> Option<usize> {
+        if self.places.address() == 0 {
+            return (run < self.room).then_some(run);
+        }
+        // SAFETY: the caller's contract.
+        unsafe { (run < self.placed.read() as usize).then(|| self.places.at(run).read() as usize) }
+    }
+}
+
+/// What a stretch of elements hands on: how many runs start in it, and the accumulator since the last did.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Carry<A> {
+    /// In halves, so that a 4-byte accumulator brings no padding.
+    heads: [u32; 2],
+    /// The accumulator.
+    pub acc: A,
+}
+
+impl<A> Carry<A> {
+    /// Joins the two.
+    #[inline(always)]
+    pub fn new(heads: usize, acc: A) -> Self {
+        Self { heads: [heads as u32, (heads >> 32) as u32], acc }
+    }
+
+    /// The number of runs that start in the stretch.
+    #[inline(always)]
+    pub fn heads(&self) -> usize {
+        self.heads[0] as usize | (self.heads[1] as usize) << 32
+    }
+}
+
+/// A pack in shared memory, which moves 16 bytes at a time.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Slot<P>(P);
+
+/// A warp loads its packs side by side into shared memory, where each thread has a row of consecutive ones.
+/// It folds them, learns what comes before, and folds them again, putting each result where its input was.
+#[repr(C)]
+pub struct ScanTiles<R: Reduce<I::Item>, I: Columns, O> {
+    /// The op and its columns.
+    pub scanning: Scanning<R, I, O>,
+    /// Where runs start.
+    pub heads: Heads,
+    /// Where their totals go, if those are wanted.
+    pub runs: Runs,
+    /// The tree of carries.
+    pub look_back: LookBack,
+    /// The number of elements: at least one.
+    pub len: usize,
+    /// Whether the packs of the inputs are aligned, and of the outputs.
+    pub aligned: [bool; 2],
+}
+
+impl<R: Reduce<I::Item>, I: Columns, O> Clone for ScanTiles<R, I, O> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R: Reduce<I::Item>, I: Columns, O> Copy for ScanTiles<R, I, O> {}
+
+impl<R: Reduce<I::Item>, I: Columns, O: Columns> Packed for ScanTiles<R, I, O> {
+    const LEN: usize = pack_len(&[I::SIZES, O::SIZES]);
+}
+
+impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, I, O> {
+    const SLOT: usize = {
+        let (input, output) = (size_of::<Slot<I::Pack>>(), size_of::<Slot<O::Pack>>());
+        if input > output { input } else { output }
+    };
+    const PACKS: usize = scan_packs(Self::SLOT, Self::LEN);
+    const ITEMS: usize = Self::PACKS * Self::LEN;
+    /// An odd number of 16-byte units keeps the threads' rows in different banks.
+    const ROW_BYTES: usize = (Self::PACKS * Self::SLOT) | 16;
+    /// The elements that a block scans.
+    pub const TILE: usize = THREADS * Self::ITEMS;
+    /// The shared memory that it needs.
+    pub const SHARED_BYTES: usize = THREADS * Self::ROW_BYTES;
+
+    /// The place for pack `p` of thread `t`.
+    #[inline(always)]
+    fn slot<'a, P>(t: usize, p: usize) -> Shared<'a, Slot<P>> {
+        shared::dynamic(t * Self::ROW_BYTES + p * Self::SLOT, 1)
+    }
+
+    /// The index in the tile of the pack that this thread moves in step `p`, and its place.
+    #[inline(always)]
+    fn moved<'a, P>(p: usize) -> (usize, Shared<'a, Slot<P>>) {
+        let t = thread::thread_idx_x() as usize;
+        let (owner, pack) = (t / 32 * 32 + t % 32 / Self::PACKS + p * (32 / Self::PACKS), t % Self::PACKS);
+        ((t / 32 * 32 * Self::PACKS + t % 32 + p * 32) * Self::LEN, Self::slot(owner, pack))
+    }
+
+    #[inline(always)]
+    unsafe fn load(&self, start: usize, present: usize) {
+        let input = &self.scanning.input;
+        // SAFETY: only elements of the tile are read, and the host has checked the alignment that it claims.
+        unsafe {
+            if present == Self::TILE && self.aligned[0] {
+                let mut packs = [I::EMPTY; 8];
+                unroll!(p in Self::PACKS => packs[p] = I::read_pack::<Self>(input, Run::contiguous(start + Self::moved::<()>(p).0, true)));
+                unroll!(p in Self::PACKS => Self::moved(p).1.write(0, Slot(packs[p])));
+                return;
+            }
+            for p in steps(0..Self::PACKS, 1) {
+                let (mut pack, (index, slot)) = (I::EMPTY, Self::moved(p));
+                unroll!(k in Self::LEN => if index + k < present {
+                    I::set(&mut pack, k, I::read(input, at(start + index + k)));
+                });
+                slot.write(0, Slot(pack));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store(&self, start: usize, present: usize) {
+        let scanning = &self.scanning;
+        for p in steps(0..Self::PACKS, 1) {
+            let (index, slot) = Self::moved::<O::Pack>(p);
+            if index >= present {
+                break;
+            }
+            // SAFETY: the slot holds results for the elements that are present, and they belong to this thread.
+            unsafe {
+                let (Slot(pack), run) = (slot.read(0), Run::contiguous(start + index, true));
+                if index + Self::LEN > present || !self.aligned[1] {
+                    unroll!(k in Self::LEN => if index + k < present {
+                        scanning.write(start + index + k, O::get(&pack, k));
+                    });
+                } else if scanning.narrows() {
+                    let mut halves = <(u32,)>::EMPTY;
+                    unroll!(k in Self::LEN => <(u32,)>::set(&mut halves, k, Scanning::<R, I, O>::narrowed(O::get(&pack, k))));
+                    <(u32,)>::write_pack::<Self>(&scanning.output, run, &halves);
+                } else {
+                    O::write_pack::<Self>(&scanning.output, run, &pack);
+                }
+            }
+        }
+    }
+
+    /// Writes the totals that the warp's threads have left at the front of their rows: `count` from run `first` on.
+    #[inline(always)]
+    unsafe fn store_totals(&self, first: usize, count: u32) {
+        let (t, lane) = (thread::thread_idx_x() as usize, warp::lane_id());
+        // SAFETY: the caller brings the whole warp. Each total is written once, from where it was left.
+        unsafe {
+            let (first, through) =
+                (warp::shuffle(FULL_MASK, first, 0), warp::inclusive_scan(count, |a, b| a + b));
+            let (all, mut done) = (warp::shuffle(FULL_MASK, through, 31), 0);
+            while done < all {
+                rolled();
+                let (total, mut owner, mut earlier) = (done + lane, 0, 0);
+                unroll!(step in 5 => {
+                    let passed = warp::shuffle(FULL_MASK, through, owner + (16 >> step) - 1);
+                    if passed <= total {
+                        (owner, earlier) = (owner + (16 >> step), passed);
+                    }
+                });
+                if total < all
+                    && let Some(place) = self.runs.place(first + total as usize)
+                {
+                    let result = Self::totals(t / 32 * 32 + owner as usize).read((total - earlier) as usize);
+                    self.scanning.write(place, result);
+                }
+                done += 32;
+            }
+        }
+    }
+
+    /// The row of thread `t`, as a list of totals. None of them reaches a pack that has not been read.
+    #[inline(always)]
+    fn totals<'a>(t: usize) -> Shared<'a, O::Item> {
+        const { assert!(Self::LEN * size_of::<O::Item>() <= Self::SLOT) };
+        shared::dynamic(t * Self::ROW_BYTES, Self::ITEMS)
+    }
+
+    /// Takes in this thread's `present` elements, the first of which is at `position` of its row. If `emits`,
+    /// it leaves their results in its row, and counts those that are totals.
+    #[inline(always)]
+    unsafe fn fold(
+        &self,
+        acc: &mut R::Acc,
+        present: u32,
+        (heads, mut position): (u32, usize),
+        ends: u32,
+        emits: bool,
+    ) -> u32 {
+        let (scanning, t, mut totals) = (&self.scanning, thread::thread_idx_x() as usize, 0);
+        let mut first = 0;
+        while first < present {
+            rolled();
+            // SAFETY: the row is this thread's, and holds the elements that are present.
+            unsafe {
+                let p = first as usize / Self::LEN;
+                let (Slot(input), mut output) = (Self::slot::<I::Pack>(t, p).read(0), O::EMPTY);
+                unroll!(k in Self::LEN => if first + (k as u32) < present {
+                    let is_head = heads >> first >> k & 1 != 0;
+                    if R::__INDEXED && is_head && self.heads.bits.address() == 0 {
+                        position = 0;
+                    }
+                    let seen = scanning.advance(acc, is_head, position, I::get(&input, k));
+                    position += 1;
+                    if emits && (scanning.emit != Emit::Totals || ends >> first >> k & 1 != 0) {
+                        let result = scanning.op.finish(seen);
+                        O::set(&mut output, k, result);
+                        if scanning.emit == Emit::Totals {
+                            Self::totals(t).write(totals as usize, result);
+                            totals += 1;
+                        }
+                    }
+                });
+                if emits && scanning.emit != Emit::Totals {
+                    Self::slot(t, p).write(0, Slot(output));
+                }
+            }
+            first += Self::LEN as u32;
+        }
+        totals
+    }
+}
+
+// SAFETY: it is `repr(C)`, and `reduce_entries!` compiles it.
+unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ScanTiles<R, I, O> {
+    const NAME: &'static str = "scan_tiles";
+    const THREADS: u32 = THREADS as u32;
+    const BLOCKS: u32 = 1;
+    const ELEMENTS: u64 = Scanning::<R, I, O>::ELEMENTS;
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let (scanning, t) = (&self.scanning, thread::thread_idx_x() as usize);
+        let (nothing, join) = (Carry::new(0, scanning.op.identity()), |a, b| scanning.join(a, b));
+        // SAFETY: no thread leaves early. A warp's rows pass between its lanes only across a warp sync.
+        unsafe {
+            let tile = self.look_back.take_tile();
+            let start = tile as usize * Self::TILE;
+            let (in_tile, first) = ((self.len - start).min(Self::TILE), start + t * Self::ITEMS);
+            let present = in_tile.saturating_sub(t * Self::ITEMS).min(Self::ITEMS) as u32;
+            let (heads, position) = if present > 0 { self.heads.from(first, Self::ITEMS) } else { (0, 0) };
+            self.load(start, in_tile);
+            warp::sync_warp(FULL_MASK);
+
+            let (heads, mut acc) = (heads & ((1u64 << present) - 1) as u32, nothing.acc);
+            self.fold(&mut acc, present, (heads, position), 0, false);
+            let (in_block, total) =
+                block::scan_and_total(Carry::new(heads.count_ones() as usize, acc), nothing, join);
+            let mut carry = join(self.look_back.before(tile, total, nothing, join), in_block);
+
+            // Each head but the very first ends the run before it.
+            let totals =
+                self.fold(&mut carry.acc, present, (heads, position), heads & !u32::from(first == 0), true);
+            warp::sync_warp(FULL_MASK);
+            if scanning.emit != Emit::Totals {
+                return self.store(start, in_tile);
+            }
+            self.store_totals(carry.heads().saturating_sub(1), totals);
+            if present > 0
+                && first + present as usize == self.len
+                && let Some(place) = self.runs.place(carry.heads() + heads.count_ones() as usize - 1)
+            {
+                scanning.write(place, scanning.op.finish(carry.acc));
+            }
+        }
+    }
+}

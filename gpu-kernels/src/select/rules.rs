@@ -1,0 +1,202 @@
+//! What a selection can keep: by a predicate, by a mask, or where a key changes.
+
+use super::{Rule, Select};
+use crate::built_in::ship_each;
+use crate::columns::{Columns, MAX_COLUMNS, Pointers, at};
+use crate::indexed::Indices;
+use crate::key::{Key, Ranking};
+use crate::ops::Predicate;
+use crate::permute::Quad;
+use core::marker::PhantomData;
+use warpcraft_std::args::Value;
+use warpcraft_std::global::Global;
+use warpcraft_std::kernel::{layout_of, mix};
+
+/// Keeps the elements that pass a predicate.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Passing<P, I> {
+    /// The predicate.
+    pub op: P,
+    /// The inputs.
+    pub input: Pointers,
+    /// The outputs of each side.
+    pub output: [Pointers; 2],
+    /// The columns' types.
+    pub types: PhantomData<I>,
+}
+
+// SAFETY: it is `repr(C)`.
+unsafe impl<P: Predicate<I::Item>, I: Columns> Rule for Passing<P, I> {
+    const NAME: &'static str = "select";
+    const ELEMENTS: u64 = mix(I::LAYOUT, <P as Value>::ELEMENTS);
+    type Item = I::Item;
+    type Staged = I::Item;
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> I::Item {
+        // SAFETY: the caller's contract.
+        unsafe { I::read(&self.input, at(index)) }
+    }
+
+    #[inline(always)]
+    fn keeps(&self, _: I::Item, x: I::Item) -> bool {
+        self.op.test(x)
+    }
+
+    #[inline(always)]
+    fn stage(x: I::Item, _: u16) -> I::Item {
+        x
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, side: usize, place: usize, _: usize, x: I::Item) {
+        // SAFETY: the caller's contract.
+        unsafe { I::write(&self.output[side], at(place), x) }
+    }
+}
+
+/// Emits the entry point of a [`Predicate`] of the columns `$input`.
+#[macro_export]
+macro_rules! predicate_entries {
+    ($instance:expr, $op:ty, $input:ty) => {
+        $crate::entry!(
+            concat!("select__", $instance),
+            $crate::select::Select<$crate::select::Passing<$op, $input>>
+        );
+    };
+}
+
+/// Keeps each number that differs from the one before.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct NewKeys<K> {
+    /// The numbers.
+    pub input: Global<K>,
+    /// Where they go.
+    pub output: Global<K>,
+    /// Which are equal.
+    pub ranking: Ranking<K>,
+}
+
+// SAFETY: it is `repr(C)`.
+unsafe impl<K: Key> Rule for NewKeys<K> {
+    const NAME: &'static str = "select_new_keys";
+    const ELEMENTS: u64 = layout_of::<K>();
+    const LOOKS_BACK: bool = true;
+    type Item = K;
+    type Staged = K;
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> K {
+        // SAFETY: the caller's contract.
+        unsafe { self.input.at(index).read() }
+    }
+
+    #[inline(always)]
+    fn keeps(&self, before: K, x: K) -> bool {
+        self.ranking.differ(before, x)
+    }
+
+    #[inline(always)]
+    fn stage(x: K, _: u16) -> K {
+        x
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, _: usize, place: usize, _: usize, x: K) {
+        // SAFETY: the caller's contract.
+        unsafe { self.output.at(place).write(x) }
+    }
+}
+
+/// A column of any type that a mask selects from.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Kept {
+    /// Its elements.
+    pub input: Global<u8>,
+    /// Where they go.
+    pub output: Global<u8>,
+    /// The bytes of an element, or zero for no column.
+    pub size: usize,
+    /// The bytes that move at once: a power of two up to 16 that divides the size and both addresses.
+    pub unit: usize,
+}
+
+impl Kept {
+    #[inline(always)]
+    unsafe fn copy<U: Copy>(&self, to: usize, from: usize, byte: usize) {
+        let unit = |column: Global<u8>, index: usize| column.at(index * self.size + byte).cast::<U>();
+        // SAFETY: the caller passes elements that exist, and a `U` is a unit.
+        unsafe { unit(self.output, to).write(unit(self.input, from).read()) }
+    }
+}
+
+/// Keeps the index of each number that is not zero, or what other columns hold there.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Nonzero<K> {
+    /// The numbers.
+    pub input: Global<K>,
+    /// Where the indices go, unless it is null.
+    pub indices: Indices,
+    /// The other columns.
+    pub columns: [Kept; MAX_COLUMNS],
+    /// The bits that tell a number from zero: all but a float's sign.
+    pub magnitude: K,
+}
+
+// SAFETY: it is `repr(C)`.
+unsafe impl<K: Key> Rule for Nonzero<K> {
+    const NAME: &'static str = "select_nonzero";
+    const ELEMENTS: u64 = layout_of::<K>();
+    type Item = K;
+    type Staged = u16;
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> K {
+        // SAFETY: the caller's contract.
+        unsafe { self.input.at(index).read() }
+    }
+
+    #[inline(always)]
+    fn keeps(&self, _: K, x: K) -> bool {
+        x & self.magnitude != K::ZERO
+    }
+
+    #[inline(always)]
+    fn stage(_: K, offset: u16) -> u16 {
+        offset
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, side: usize, place: usize, start: usize, offset: u16) {
+        let index = start + usize::from(offset);
+        // SAFETY: the caller's contract, and every column is as long as the numbers.
+        unsafe {
+            if side == 0 && self.indices.first.address() != 0 {
+                self.indices.write(place, index as u64);
+            }
+            // Only a mask, which is bytes, brings other columns.
+            warpcraft_std::unroll!(c in MAX_COLUMNS => if side == 0 && size_of::<K>() == 1 {
+                let (column, mut byte) = (&self.columns[c], 0);
+                while byte < column.size {
+                    match column.unit {
+                        1 => column.copy::<u8>(place, index, byte),
+                        2 => column.copy::<u16>(place, index, byte),
+                        4 => column.copy::<u32>(place, index, byte),
+                        8 => column.copy::<u64>(place, index, byte),
+                        _ => column.copy::<Quad>(place, index, byte),
+                    }
+                    byte += column.unit;
+                }
+            });
+        }
+    }
+}
+
+ship_each! {
+    "select_new_keys": Select<NewKeys<T>> where T: Key = [u8, u16, u32, u64];
+    "select_nonzero": Select<Nonzero<T>> where T: Key = [u8, u16, u32, u64];
+}

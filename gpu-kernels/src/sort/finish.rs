@@ -1,0 +1,383 @@
+//! Sorts each bucket that the passes have left, in one more read and write.
+
+use super::Schedule;
+use crate::block;
+use crate::built_in::ship_each;
+use crate::each::{Each, Job};
+use crate::indexed::partition_point;
+use crate::key::{Key, KeyOrder};
+use crate::merge::block::{MOST_ITEMS, Merger};
+use crate::merge::network;
+use crate::permute::Quad;
+use crate::tuning::finish_items;
+use warpcraft_std::global::Global;
+use warpcraft_std::kernel::{Kernel, layout_of};
+use warpcraft_std::number::Number;
+use warpcraft_std::shared::{self, Shared};
+use warpcraft_std::{afresh, always_inline, fast, hidden_zero, rolled, steps, thread, unroll};
+
+/// The bins of a thread, in fours. Three keep the threads' bins in different banks.
+const QUADS: usize = 3;
+
+/// The end of the bucket that holds key `index`, or `limit`.
+#[inline(always)]
+unsafe fn bucket_end<K: Key>(schedule: &Schedule<K>, keys: Global<K>, index: usize, limit: usize) -> usize {
+    // SAFETY: the caller passes keys that exist.
+    let bucket = |index: usize| schedule.bucket(unsafe { keys.at(index).read() });
+    let (own, mut reach) = (bucket(index), 256);
+    while index + reach < limit && bucket(index + reach) == own {
+        reach *= 32;
+    }
+    partition_point(index + 1..limit.min(index + reach), |index| bucket(index) == own)
+}
+
+/// Divides the keys among the finishing blocks at the ends of buckets. It has a job for each block, and one more.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct BucketBounds<K> {
+    /// Where an even number of passes leaves the keys, and where an odd number does.
+    pub keys: [Global<K>; 2],
+    /// What the histogram decided.
+    pub schedule: Global<Schedule<K>>,
+    /// Receives where each block's keys start.
+    pub bounds: Global<usize>,
+    /// The keys that a block should have.
+    pub span: usize,
+    /// The number of keys.
+    pub len: usize,
+}
+
+impl<K: Key> BucketBounds<K> {
+    #[inline(always)]
+    fn source(&self, schedule: &Schedule<K>) -> Global<K> {
+        if schedule.passes().is_multiple_of(2) { self.keys[0] } else { self.keys[1] }
+    }
+}
+
+// SAFETY: it is `repr(C)`.
+unsafe impl<K: Key> Job for BucketBounds<K> {
+    const NAME: &'static str = "sort_bounds";
+    const ELEMENTS: u64 = layout_of::<Schedule<K>>();
+    type Found = usize;
+
+    #[inline(always)]
+    unsafe fn find(&self, block: usize) -> usize {
+        // SAFETY: earlier launches wrote the schedule and the keys.
+        unsafe {
+            let (schedule, start) = (self.schedule.read(), self.len.min(block * self.span));
+            if start == 0 || !schedule.finishes {
+                0
+            } else {
+                bucket_end(&schedule, self.source(&schedule), start - 1, self.len)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn settle(&self, block: usize, bound: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { self.bounds.at(block).write(bound) }
+    }
+}
+
+/// A block takes as many whole buckets at a time as fit. It spreads their keys over bins by value, a few to a bin,
+/// and two rounds of sorting in registers then put nearly every such chunk in order. It merges any other.
+///
+/// A block may have any power of two of threads from 32 on.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct SortFinish<K> {
+    /// The keys and their division. The result goes to the first keys.
+    pub buckets: BucketBounds<K>,
+    /// How keys become numbers again.
+    pub order: KeyOrder<K>,
+}
+
+impl<K: Key> SortFinish<K> {
+    /// The keys that a thread takes.
+    pub const ITEMS: usize = finish_items(size_of::<K>());
+
+    /// The shared memory of a block with this many threads.
+    pub fn shared_bytes(threads: usize) -> usize {
+        16 + threads * (16 * QUADS + Self::ITEMS * size_of::<K>())
+    }
+}
+
+/// A thread's view of its block.
+struct Finisher<'a, K> {
+    t: u32,
+    threads: u32,
+    /// The number of keys that were taken.
+    count: Shared<'a, u32>,
+    /// For each bin, a count and then the next free place.
+    bins: Shared<'a, u32>,
+    tile: Shared<'a, K>,
+}
+
+impl<K: Key> Finisher<'_, K> {
+    const ITEMS: usize = SortFinish::<K>::ITEMS;
+
+    /// Each phase makes its own from a number that is new to it, so that nothing stays in registers between them.
+    #[inline(always)]
+    fn new(unknown: u32) -> Self {
+        let (t, threads) =
+            (thread::thread_idx_x() + hidden_zero(unknown), thread::block_dim_x() + hidden_zero(unknown));
+        let (bins, len) = (4 * QUADS * threads as usize, Self::ITEMS * threads as usize);
+        Self {
+            t,
+            threads,
+            count: shared::dynamic(0, 1),
+            bins: shared::dynamic(16, bins),
+            tile: shared::dynamic(16 + 4 * bins, len),
+        }
+    }
+
+    /// This thread's first position in a chunk. The others follow 32 apart, so a warp's are contiguous.
+    #[inline(always)]
+    fn first(&self) -> u32 {
+        afresh(self.t / 32 * 32 * Self::ITEMS as u32 + self.t % 32)
+    }
+
+    /// Stages a chunk of `present` keys in order of their bins, which divide `low..=high`. Keys above `top` go last,
+    /// and the result counts the others. The whole block calls it.
+    #[inline(always)]
+    unsafe fn stage(&self, from: Global<K>, present: u32, ends @ [low, high, _]: [K; 3]) -> u32 {
+        let (quads, spare_bins) = (
+            shared::dynamic(16 + 16 * QUADS * self.t as usize, QUADS),
+            4 * QUADS as u32 * (self.threads - 3),
+        );
+        let (left, own, mut keys) = (
+            present as i32 - self.first() as i32,
+            from.at(self.first() as usize).settled(),
+            [K::HIGHEST; MOST_ITEMS],
+        );
+        let warp_has_keys = left + (self.t % 32) as i32 > 0;
+        let up = (high - low).zeros_above().min(K::BITS - 1);
+        let top_word = |distance: K| ((distance << up) >> K::BITS.saturating_sub(32)).cast::<u32>();
+        let scale = (spare_bins as f32
+            * 4_294_967_296.0
+            * fast::recip((top_word(high - low) | 1 << 31) as f32)) as u32
+            - 1;
+        // SAFETY: the scale is rounded down, so every bin exists. Barriers end the clearing, the counting, the
+        // writes of the places and the staging, and a bin's places are as many as it counted.
+        unsafe {
+            // Keys that go last get a bin for each lane, so that they do not queue for one.
+            let bin = always_inline(
+                #[inline(always)]
+                |key: K, [low, high, top]: [K; 3]| {
+                    let bin =
+                        ((u64::from(top_word(key.max(low).min(high) - low)) * u64::from(scale)) >> 32) as u32;
+                    self.bins.atomic(afresh(if key <= top { bin } else { spare_bins + self.t % 32 }) as usize)
+                },
+            );
+            unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
+                keys[i] = own.at(32 * i).read();
+            });
+            unroll!(q in QUADS => quads.write(q, Quad([0; 4])));
+            thread::sync_threads();
+            if warp_has_keys {
+                unroll!(i in Self::ITEMS => _ = bin(keys[i], ends).fetch_add(1));
+            }
+            thread::sync_threads();
+
+            let mut sum = 0;
+            unroll!(q in QUADS => {
+                let Quad([a, b, c, d]) = quads.read(q);
+                sum += a + b + c + d;
+            });
+            let mut next = block::exclusive_scan(sum, 0, |a, b| a + b);
+            if self.t + 3 == self.threads {
+                self.count.write(0, next);
+            }
+            unroll!(q in QUADS => {
+                let mut places = quads.read(q);
+                unroll!(k in 4 => (places.0[k], next) = (next, next + places.0[k]));
+                quads.write(q, places);
+            });
+            thread::sync_threads();
+
+            // Were these the same values as before, every key's bin would be kept in a register.
+            let (count, zero) = (self.count.read(0), hidden_zero(next).cast::<K>());
+            let ends = [ends[0] + zero, ends[1] + zero, ends[2] + zero];
+            if warp_has_keys {
+                unroll!(batch in Self::ITEMS.div_ceil(4) => {
+                    let mut places = [0; 4];
+                    unroll!(k in 4 => if 4 * batch + k < Self::ITEMS {
+                        places[k] = bin(keys[4 * batch + k], ends).fetch_add(1);
+                    });
+                    unroll!(k in 4 => if 4 * batch + k < Self::ITEMS {
+                        self.tile.write(places[k] as usize, keys[4 * batch + k]);
+                    });
+                });
+            }
+            thread::sync_threads();
+            count
+        }
+    }
+
+    /// Sorts the first `count` staged keys, which higher ones follow to a thread's end. The whole block calls it.
+    #[inline(always)]
+    unsafe fn sort<const ITEMS: usize>(&self, count: u32) {
+        let (first, mut is_open) = (self.t * ITEMS as u32, false);
+        let own = shared::tail(self.tile, first);
+        // SAFETY: in each round a place belongs to one thread, and a barrier ends the round.
+        unsafe {
+            loop {
+                rolled();
+                let mut keys = [K::ZERO; MOST_ITEMS];
+                if first < count {
+                    unroll!(i in ITEMS => keys[i] = own.read(i));
+                    network::sort::<K, ITEMS, false>(&mut keys);
+                    unroll!(i in ITEMS => own.write(i, keys[i]));
+                }
+                if is_open {
+                    break;
+                }
+                thread::sync_threads();
+                // The second round takes the halves on both sides of each border. If no outermost key moves,
+                // all is in order.
+                if first + (ITEMS as u32) < count {
+                    unroll!(i in ITEMS => keys[i] = own.read(ITEMS / 2 + i));
+                    let outermost = [keys[0], keys[ITEMS - 1]];
+                    network::sort::<K, ITEMS, true>(&mut keys);
+                    is_open = (keys[0] != outermost[0]) | (keys[ITEMS - 1] != outermost[1]);
+                    unroll!(i in ITEMS => own.write(ITEMS / 2 + i, keys[i]));
+                }
+                is_open = thread::sync_threads_count(is_open) > 0;
+                if !is_open {
+                    return;
+                }
+            }
+            Merger { tile: self.tile, less: |a: K, b: K| a < b }.merge_groups(
+                first,
+                self.threads,
+                count,
+                ITEMS,
+            );
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn store(&self, to: Global<K>, count: u32, order: KeyOrder<K>) {
+        let (left, own) = (count as i32 - self.first() as i32, shared::tail(self.tile, self.first()));
+        let to = to.at(self.first() as usize).settled();
+        // SAFETY: the caller passes the chunk's own part of the output, after a barrier.
+        unsafe {
+            if left > 32 * (Self::ITEMS as i32 - 1) {
+                unroll!(i in Self::ITEMS => to.at(32 * i).write(order.decode(own.read(32 * i))));
+            } else {
+                for i in steps(0..left.max(0) as usize, 32) {
+                    to.at(i).write(order.decode(own.read(i)));
+                }
+            }
+        }
+    }
+
+    /// Sorts a bucket that does not fit, where it lies. The survey makes these rare and short. The whole block calls it.
+    #[inline(always)]
+    unsafe fn sort_long(&self, keys: Global<K>, to: Global<K>, len: usize, order: KeyOrder<K>) {
+        let own = |len: usize| steps(self.t as usize..len, self.threads as usize);
+        // SAFETY: in each step of Batcher's bitonic sort a key belongs to one thread, and a barrier ends the step.
+        unsafe {
+            let mut falls = false;
+            for i in own(len - 1) {
+                falls |= keys.at(i).read() > keys.at(i + 1).read();
+            }
+            let mut run = if thread::sync_threads_count(falls) > 0 { 1 } else { len };
+            while run < len {
+                let mut gap = run;
+                while gap > 0 {
+                    for pair in own(len.next_power_of_two() / 2) {
+                        let low = pair + (pair & !(gap - 1));
+                        let high = low ^ if gap == run { 2 * gap - 1 } else { gap };
+                        if high < len
+                            && let (a, b) = (keys.at(low).read(), keys.at(high).read())
+                            && b < a
+                        {
+                            keys.at(low).write(b);
+                            keys.at(high).write(a);
+                        }
+                    }
+                    thread::sync_threads();
+                    gap /= 2;
+                }
+                run *= 2;
+            }
+            for i in own(len) {
+                to.at(i).write(order.decode(keys.at(i).read()));
+            }
+        }
+    }
+}
+
+// SAFETY: it is `repr(C)`, and `ship_each!` compiles it.
+unsafe impl<K: Key> Kernel for SortFinish<K> {
+    const NAME: &'static str = "sort_finish";
+    const THREADS: u32 = 1024;
+    const BLOCKS: u32 = 1;
+    const ELEMENTS: u64 = layout_of::<Schedule<K>>();
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        let buckets = &self.buckets;
+        // The first and last buckets hold the keys outside the window and may be long, so both start early.
+        let block =
+            || afresh(thread::block_idx_x()).checked_sub(1).unwrap_or(thread::grid_dim_x() - 1) as usize;
+        // SAFETY: the keys between two bounds are this block's. All its threads see the same ones, so they take
+        // the same branches, and barriers stand between the reads of a chunk and its writes.
+        unsafe {
+            let mut start = buckets.bounds.at(block()).read();
+            loop {
+                rolled();
+                let end = buckets.bounds.at(block() + 1 + hidden_zero((start >> 32) as u32) as usize).read();
+                if start == end {
+                    return;
+                }
+                let (schedule, finisher) =
+                    (buckets.schedule.read(), Finisher::<K>::new((start >> 32) as u32));
+                let (from, capacity) = (buckets.source(&schedule).at(start), finisher.tile.len());
+                let (present, continues) = ((end - start).min(capacity) as u32, end - start > capacity);
+                let (first, last) = (from.read(), from.at(present as usize - usize::from(!continues)).read());
+                // The chunk and the next one are on their way while these two keys arrive.
+                unroll!(lines in 3 => {
+                    let ahead = (lines * finisher.threads as usize + finisher.t as usize) * (128 / size_of::<K>());
+                    if ahead < (end - start).min(2 * capacity) {
+                        from.at(ahead).prefetch();
+                    }
+                });
+                let ([low, _], [last_low, last_high]) =
+                    (schedule.bucket_ends(first), schedule.bucket_ends(last));
+                if continues && low == last_low {
+                    let len = bucket_end(&schedule, from, present as usize, end - start);
+                    finisher.sort_long(from, buckets.keys[0].at(start), len, self.order);
+                    start += len;
+                    continue;
+                }
+                // A bucket that goes on past the chunk is left for the next. Otherwise only padding goes last.
+                let (high, top) = if continues {
+                    (last_low - K::ONE, last_low - K::ONE)
+                } else {
+                    (last_high, K::HIGHEST - K::ONE)
+                };
+                let taken = finisher.stage(from, present, [low, high, top]);
+                let count = if continues { taken } else { present };
+                match Self::ITEMS {
+                    33 => Finisher::<K>::new(taken).sort::<33>(count),
+                    _ => Finisher::<K>::new(taken).sort::<17>(count),
+                }
+                let (finisher, to) = (Finisher::<K>::new(count), buckets.keys[0].at(start));
+                if self.order.is_identity() {
+                    finisher.store(to, count, KeyOrder::IDENTITY)
+                } else {
+                    finisher.store(to, count, self.order)
+                }
+                start += count as usize;
+            }
+        }
+    }
+}
+
+ship_each! {
+    "sort_bounds": Each<BucketBounds<T>> where T: Key = [u32, u64];
+    "sort_finish": SortFinish<T> where T: Key = [u32, u64];
+}

@@ -1,0 +1,102 @@
+//! Merge sorts on the CPU. Halves and long merges are split among the cores.
+
+use crate::algorithms::cpu::{TASK, both, for_ranges};
+use crate::algorithms::staged::{Fresh, copy_all};
+use crate::error::Result;
+use crate::operands::Operands;
+use std::ops::Range;
+use warpcraft_kernels::columns::{Columns, Pointers, at};
+use warpcraft_kernels::merge::merge_path;
+use warpcraft_kernels::ops::Compare;
+
+/// Runs of up to this many are sorted by insertion.
+const SHORT: usize = 8;
+
+/// Merges two runs into the output from index `next` on.
+unsafe fn merge<C: Compare<I::Item>, I: Columns>(
+    op: &C,
+    input: &[Pointers; 2],
+    [mut a, mut b]: [Range<usize>; 2],
+    output: &Pointers,
+    next: usize,
+) {
+    let len = a.len() + b.len();
+    // SAFETY: the caller's contract. Any split divides both runs and the output in two.
+    unsafe {
+        let read = |side: usize, index: usize| I::read_host(&input[side], at(index));
+        if len > TASK {
+            let taken = merge_path([a.len(), b.len()], len / 2, |j, i| {
+                op.less(read(1, b.start + j), read(0, a.start + i))
+            });
+            let (i, j) = (a.start + taken, b.start + len / 2 - taken);
+            return both(
+                &mut || merge::<C, I>(op, input, [a.start..i, b.start..j], output, next),
+                &mut || merge::<C, I>(op, input, [i..a.end, j..b.end], output, next + len / 2),
+            );
+        }
+        for place in next..next + len {
+            let takes_b = a.is_empty() || (!b.is_empty() && op.less(read(1, b.start), read(0, a.start)));
+            I::write_host(output, at(place), if takes_b { read(1, b.start) } else { read(0, a.start) });
+            (a.start, b.start) = (a.start + usize::from(!takes_b), b.start + usize::from(takes_b));
+        }
+    }
+}
+
+/// # Safety
+/// The runs and the output exist, and the output is writable and lies apart.
+pub(super) unsafe fn merge_all<C: Compare<I::Item>, I: Columns>(
+    op: &C,
+    input: [Pointers; 2],
+    runs: [Range<usize>; 2],
+    output: Pointers,
+) -> Result<()> {
+    // SAFETY: the caller's contract.
+    for_ranges(1, 1, &|_| unsafe { merge::<C, I>(op, &input, runs.clone(), &output, 0) })
+}
+
+/// Leaves a range of `input` sorted in the first side, using the second.
+unsafe fn sort_range<C: Compare<I::Item>, I: Columns>(
+    op: &C,
+    input: &Pointers,
+    [to, spare]: [&Pointers; 2],
+    range: Range<usize>,
+) {
+    // SAFETY: the caller's contract, and the halves lie apart.
+    unsafe {
+        if range.len() <= SHORT {
+            return range.clone().for_each(|mut place| {
+                let x = I::read_host(input, at(place));
+                while place > range.start && op.less(x, I::read_host(to, at(place - 1))) {
+                    I::write_host(to, at(place), I::read_host(to, at(place - 1)));
+                    place -= 1;
+                }
+                I::write_host(to, at(place), x);
+            });
+        }
+        let middle = range.start + range.len() / 2;
+        let half = |half: Range<usize>| sort_range::<C, I>(op, input, [spare, to], half);
+        if range.len() > TASK {
+            both(&mut || half(range.start..middle), &mut || half(middle..range.end));
+        } else {
+            half(range.start..middle);
+            half(middle..range.end);
+        }
+        merge::<C, I>(op, &[*spare; 2], [range.start..middle, middle..range.end], to, range.start);
+    }
+}
+
+/// The data is written only at the end, so a comparator that panics leaves it as it was.
+///
+/// # Safety
+/// The data holds `I`, and is flat and writable.
+pub(super) unsafe fn sort<C: Compare<I::Item>, I: Columns>(op: &C, data: &Operands<'_>) -> Result<()> {
+    let [sorted, spare] = [(); 2].map(|()| Fresh::new(data.device(), I::SIZES, data.shape()));
+    let (sorted, spare) = (sorted?, spare?);
+    let [input, to, other] =
+        [data.pointers(false), sorted.operands().pointers(true), spare.operands().pointers(true)];
+    // SAFETY: the caller's contract, and the scratch has the data's types and length.
+    unsafe {
+        for_ranges(1, 1, &|_| sort_range::<C, I>(op, &input, [&to, &other], 0..data.len()))?;
+        copy_all(data, &sorted.operands())
+    }
+}

@@ -1,0 +1,73 @@
+//! Scans on the CPU: each task's carry, their prefixes, then each task again. Tasks have a fixed length, so the
+//! grouping does not depend on the cores.
+
+use crate::algorithms::cpu::{TASK, for_ranges};
+use crate::error::Result;
+use std::ops::Range;
+use warpcraft_kernels::columns::{Columns, at};
+use warpcraft_kernels::ops::Reduce;
+use warpcraft_kernels::scan::{Carry, Emit, Heads, Runs, Scanning};
+
+/// # Safety
+/// As for the kernel.
+pub(super) unsafe fn scan<R, I, O>(
+    scanning: &Scanning<R, I, O>,
+    len: usize,
+    heads: Heads,
+    runs: Runs,
+) -> Result<()>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    // SAFETY: the caller's contract, and each result belongs to one task.
+    let fold = |range: Range<usize>, carry: Carry<R::Acc>, emits: bool| unsafe {
+        let (scanning, mut acc, mut count) = (*scanning, carry.acc, carry.heads());
+        let write = |index: usize, acc: R::Acc| match scanning.narrow {
+            true => scanning.write(index, scanning.op.finish(acc)),
+            false => O::write_host(&scanning.output, at(index), scanning.op.finish(acc)),
+        };
+        let end_run = |count: usize, acc: R::Acc| {
+            _ = count.checked_sub(1).and_then(|run| runs.place(run)).map(|at| write(at, acc))
+        };
+        for first in range.clone().step_by(32) {
+            let (bits, mut position) = heads.from(first, 32);
+            for index in first..range.end.min(first + 32) {
+                let is_head = bits >> (index - first) & 1 != 0;
+                if is_head && heads.bits.address() == 0 {
+                    position = 0;
+                }
+                let seen =
+                    scanning.advance(&mut acc, is_head, position, I::read_host(&scanning.input, at(index)));
+                match scanning.emit {
+                    Emit::Totals if emits && is_head => end_run(count, seen),
+                    Emit::Inclusive | Emit::Exclusive if emits => write(index, seen),
+                    _ => {}
+                }
+                (position, count) = (position + 1, count + usize::from(is_head));
+            }
+        }
+        if emits && scanning.emit == Emit::Totals && range.end == len {
+            end_run(count, acc);
+        }
+        Carry::new(count, acc)
+    };
+    let mut carries = Vec::<Carry<R::Acc>>::with_capacity(len.div_ceil(TASK));
+    let (slots, nothing) = (carries.as_mut_ptr(), || Carry::new(0, scanning.op.identity()));
+    // SAFETY: each task has its slot, which the first step writes.
+    unsafe {
+        for_ranges(len, TASK, &|range| {
+            slots.add(range.start / TASK).write(if range.end < len {
+                fold(range, nothing(), false)
+            } else {
+                nothing()
+            })
+        })?;
+        for_ranges(1, 1, &|_| {
+            (0..len.div_ceil(TASK))
+                .fold(nothing(), |before, task| scanning.join(before, slots.add(task).replace(before)));
+        })?;
+        for_ranges(len, TASK, &|range| _ = fold(range.clone(), slots.add(range.start / TASK).read(), true))
+    }
+}

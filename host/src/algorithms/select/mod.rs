@@ -1,0 +1,146 @@
+//! Keeps some elements, in row-major order. Outputs are flat here, and may have any length.
+
+mod cpu;
+
+use super::numbers::{Numbers, by_width};
+use super::staged::{Fresh, Staged};
+use super::{admit, look_back};
+use crate::device::Device;
+use crate::error::Result;
+use crate::operands::{Column, Operands};
+use std::marker::PhantomData;
+use warpcraft_kernels::columns::Columns;
+use warpcraft_kernels::indexed::Indices;
+use warpcraft_kernels::key::Key;
+use warpcraft_kernels::ops::Predicate;
+use warpcraft_kernels::select::{Kept, NewKeys, Nonzero, Passing, Rule, Select, Selection};
+use warpcraft_std::global::Global;
+use warpcraft_std::kernel::{Code, Compiled};
+
+/// A selection from `len` elements that writes as many sides as it has rooms.
+fn selection<R>(rule: R, len: usize, rooms: &[usize], count: &Column<'_>) -> Result<Selection<R>> {
+    let room = [0, 1].map(|side| rooms.get(side).copied().unwrap_or(0));
+    let (faults, sides) = (count.device.faults()?, rooms.len() as u32);
+    Ok(Selection { rule, count: count.global(true), bits: Global::NULL, faults, room, len, sides })
+}
+
+unsafe fn run<R: Rule>(device: &Device, code: Code, selection: Selection<R>) -> Result<()> {
+    if device.is_cpu() {
+        // SAFETY: the caller's contract.
+        return unsafe { cpu::select(&selection) };
+    }
+    // With no elements one block still writes the count.
+    let tiles = selection.len.div_ceil(Select::<R>::TILE).max(1);
+    let (look_back, _memory) = look_back::tree::<usize>(device, tiles)?;
+    // SAFETY: the caller's contract.
+    unsafe { device.launch_blocks(code, tiles, Select::<R>::SHARED_BYTES, &Select { selection, look_back }) }
+}
+
+/// Counts the elements that pass, and writes them to any first output, and the others to any second.
+///
+/// # Safety
+/// The input and the outputs hold `I`, and `count` one `u64`. All are on one device, and all but the input are
+/// writable and lie apart.
+pub(crate) unsafe fn passing<P: Predicate<I::Item>, I: Columns>(
+    op: P,
+    input: &Operands<'_>,
+    outputs: &[&Operands<'_>],
+    count: &Column<'_>,
+) -> Result<()> {
+    let (device, staged) = (input.device(), Staged::to_read(input)?);
+    let output =
+        [0, 1].map(|side| outputs.get(side).map_or([Global::NULL; _], |output| output.pointers(true)));
+    // SAFETY: the caller's contract, and the op goes straight to the device.
+    unsafe {
+        let rule = Passing::<P, I> {
+            op: admit(device, op)?,
+            input: staged.flat().pointers(false),
+            output,
+            types: PhantomData,
+        };
+        let rooms = arrayvec::ArrayVec::<_, 2>::from_iter(outputs.iter().map(|output| output.len()));
+        run(device, P::code(), selection(rule, input.len(), &rooms, count)?)
+    }
+}
+
+/// What is written where a number is not zero.
+#[derive(Clone, Copy)]
+pub(crate) enum Where<'a> {
+    /// Its index.
+    Indices(&'a Column<'a>),
+    /// The elements there of an input, to an output.
+    Elements(&'a Operands<'a>, &'a Operands<'a>),
+}
+
+/// Counts the numbers that are not zero, and writes something for each.
+///
+/// # Safety
+/// As for [`passing`]. Elements go with numbers that are bytes, and have their length.
+pub(crate) unsafe fn nonzero(numbers: Numbers<'_>, write: Where<'_>, count: &Column<'_>) -> Result<()> {
+    let mut columns = [Kept { input: Global::NULL, output: Global::NULL, size: 0, unit: 1 }; _];
+    let (staged, mut _elements) = (Staged::to_read(numbers.column)?, None);
+    let (indices, room) = match write {
+        Where::Indices(indices) => (indices.indices(true), indices.len()),
+        Where::Elements(input, output) => {
+            let input = _elements.insert(Staged::to_read(input)?).flat();
+            for (kept, (from, to)) in columns.iter_mut().zip(input.0.iter().zip(&output.0)) {
+                *kept = Kept {
+                    input: from.global(false),
+                    output: to.global(true),
+                    size: to.size,
+                    unit: from.unit().min(to.unit()),
+                };
+            }
+            (Indices::NULL, output.len())
+        }
+    };
+    by_width!(numbers.column.size, K => {
+        let magnitude = K::MAX >> u32::from(numbers.kind.is_float());
+        let rule = Nonzero::<K> { input: staged.column().global(false), indices, columns, magnitude };
+        // SAFETY: the caller's contract.
+        unsafe { run(count.device, Select::<Nonzero<K>>::code(), selection(rule, numbers.column.len(), &[room], count)?) }
+    })
+}
+
+/// Counts the runs of equal keys, and writes the first key of each to any output. With `bits`, also marks them there.
+///
+/// # Safety
+/// As for [`passing`]. The bits have a word for each 32 keys.
+pub(crate) unsafe fn unique(
+    keys: Numbers<'_>,
+    output: Option<&Column<'_>>,
+    bits: Option<&Column<'_>>,
+    count: &Column<'_>,
+) -> Result<()> {
+    fn rule<K: Key>(keys: Numbers<'_>, output: Option<&Column<'_>>) -> NewKeys<K> {
+        NewKeys {
+            input: keys.column.global(false),
+            output: output.map_or(Global::NULL, |output| output.global(true)),
+            ranking: keys.ranking(),
+        }
+    }
+    let (staged, room) = (Staged::to_read(keys.column)?, output.map(Column::len));
+    let bits = bits.map_or(Global::NULL, |bits| bits.global(true));
+    by_width!(keys.column.size, K => {
+        let selection = selection(rule::<K>(keys.like(staged.column()), output), keys.column.len(), room.as_slice(), count)?;
+        // SAFETY: the caller's contract.
+        unsafe { run(count.device, Select::<NewKeys<K>>::code(), Selection { bits, ..selection }) }
+    })
+}
+
+/// [`unique`], giving a bit for each key that starts a run.
+///
+/// # Safety
+/// As there.
+pub(super) unsafe fn heads(
+    keys: Numbers<'_>,
+    output: Option<&Column<'_>>,
+    count: Option<&Column<'_>>,
+) -> Result<Fresh> {
+    let device = keys.column.device;
+    let bits = Fresh::new(device, &[4], &[keys.column.len().div_ceil(32)])?;
+    let unwanted = Fresh::new(device, &[8], &[usize::from(count.is_none())])?;
+    // SAFETY: the caller's contract.
+    unsafe { unique(keys, output, Some(&bits.column()), count.unwrap_or(&unwanted.column())) }?;
+    Ok(bits)
+}
