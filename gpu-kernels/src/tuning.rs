@@ -53,7 +53,18 @@ pub const fn merge_items(size: usize) -> usize {
 /// The same where a block sorts short rows or a sample.
 pub const ROW_ITEMS: usize = 9;
 
-/// The same where a block finishes buckets of a radix sort.
+/// The keys that a survey looks at.
+pub const SAMPLES: usize = 512 * ROW_ITEMS;
+
+/// Which of `len` keys a sample is. They are scattered, since evenly spaced keys of a sorted input never agree.
+#[inline(always)]
+pub fn sampled(sample: usize, len: usize) -> usize {
+    let spread = (sample as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let random = (spread ^ spread >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    ((u128::from(random) * len as u128) >> 64) as usize
+}
+
+/// The keys that a thread takes where a block finishes buckets of a radix sort.
 pub const fn finish_items(key_size: usize) -> usize {
     if key_size <= 4 { 33 } else { 17 }
 }

@@ -404,6 +404,14 @@ pub fn limited_simulator(seed: u64, change: impl FnOnce(&mut Limits)) -> Device 
     Device::new(Id(Id::SIMULATOR).another(), opened, Some(seed))
 }
 
+/// A handle on the first GPU, with its limits changed.
+pub fn limited_gpu(change: impl FnOnce(&mut Limits)) -> Result<Device> {
+    // SAFETY: no stream is given.
+    let mut opened = unsafe { backend::cuda::open(0, None) }?;
+    change(&mut opened.limits);
+    Ok(Device::new(Id(Id::FIRST_GPU).another(), opened, None))
+}
+
 /// The bytes that a handle holds now, and the most that it has held since the last call.
 pub fn memory_used(device: &Device) -> (usize, usize) {
     let now = device.0.used.load(Relaxed);

@@ -255,3 +255,81 @@ impl Reduce<(f32, f32)> for Distance {
         sum
     }
 }
+
+/// Passes the multiples of a number, and panics on the one value that no test holds.
+#[op]
+pub struct MultipleOf(pub u32);
+
+#[op]
+impl Predicate<u32> for MultipleOf {
+    fn test(&self, x: u32) -> bool {
+        assert!(x != 0xa5a5_a5a5);
+        x.is_multiple_of(self.0)
+    }
+}
+
+#[op]
+impl Predicate<(u8, Point, u64)> for MultipleOf {
+    fn test(&self, (small, _, large): (u8, Point, u64)) -> bool {
+        (u64::from(small) ^ large).is_multiple_of(self.0.into())
+    }
+}
+
+/// Orders by the bits from this one up, so that it leaves ties.
+#[op]
+pub struct HighBits(pub u32);
+
+#[op]
+impl Compare<u32> for HighBits {
+    fn less(&self, a: u32, b: u32) -> bool {
+        a >> self.0 < b >> self.0
+    }
+}
+
+#[op]
+impl Compare<(u8, Point)> for HighBits {
+    fn less(&self, a: (u8, Point), b: (u8, Point)) -> bool {
+        a.0 >> self.0 < b.0 >> self.0
+    }
+}
+
+#[op]
+impl Map<Point> for HighBits {
+    type Output = u32;
+    fn apply(&self, p: Point) -> u32 {
+        p.xyz[0].to_bits() >> self.0
+    }
+}
+
+/// No order: `>=`, always true, or a coin toss.
+#[op]
+pub struct Broken(pub u32);
+
+#[op]
+impl Compare<u32> for Broken {
+    fn less(&self, a: u32, b: u32) -> bool {
+        [a >= b, true, (a ^ b.rotate_left(9)).wrapping_mul(0x9e37_79b9) >> 31 == 1][self.0 as usize]
+    }
+}
+
+/// Sums the first word of elements so wide that a tile has few, and a short input many tiles.
+#[op]
+pub struct FirstWords;
+
+#[op]
+impl Reduce<[u32; 20]> for FirstWords {
+    type Acc = u32;
+    type Output = u32;
+    fn identity(&self) -> u32 {
+        0
+    }
+    fn map(&self, x: [u32; 20]) -> u32 {
+        x[0]
+    }
+    fn combine(&self, a: u32, b: u32) -> u32 {
+        a.wrapping_add(b)
+    }
+    fn finish(&self, sum: u32) -> u32 {
+        sum
+    }
+}

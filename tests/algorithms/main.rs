@@ -4,10 +4,17 @@ mod arrays;
 #[path = "../common/mod.rs"]
 mod common;
 mod errors;
+mod group;
+mod indexed;
 mod kernels;
 mod map;
 mod memory;
+mod merge;
+mod pairs;
 mod reduce;
+mod scan;
 mod schedules;
+mod select;
 mod sort;
+mod sort_paths;
 mod transpose;

@@ -2,16 +2,21 @@
 
 use crate::common::*;
 use crate::kernels::Hash;
-use crate::{arrays, reduce, sort, transpose};
-use warpcraft::__private::{limited_simulator, sort_tile};
+use crate::{arrays, group, merge, pairs, reduce, scan, select, sort, transpose};
+use warpcraft::__private::limited_simulator;
+use warpcraft::__private::tuning::Tuning;
 use warpcraft::Result;
 use warpcraft::prelude::*;
 
 fn every_kernel(device: &Device, seed: u64) -> Result<()> {
-    let values = random_bits::<u32>(5 * sort_tile(4) + 77, seed);
+    let values = random_bits::<u32>(30_077, seed);
     sort::check(device, &values, 1, false)?;
-    sort::check(device, &random_bits::<f64>(2 * sort_tile(8) + 1, seed), 0, true)?;
-    sort::check(device, &random_bits::<i8>(7 * sort_tile(1), seed), 0, false)?;
+    sort::check(device, &random_bits::<i8>(25_000, seed), 0, true)?;
+    pairs::check::<f32, u64>(device, [2, 9300], seed)?;
+    merge::check_sort(device, &values[..20_000])?;
+    scan::check_hashes(device, &values[..9000])?;
+    select::check(device, &values)?;
+    group::check_segments(device, &values[..9000], seed)?;
     let x = DeviceVec::from_slice(device, &values)?;
     assert_eq!(x.reduce(Hash)?, reduce::hash(values.iter().copied()));
     assert_eq!(x.as_view().reverse_axis(Axis(0))?.reduce(Hash)?, reduce::hash(values.iter().rev().copied()));
@@ -23,13 +28,13 @@ fn every_kernel(device: &Device, seed: u64) -> Result<()> {
 
 #[test]
 fn several_seeds() {
-    (1..4).for_each(|seed| every_kernel(&Device::simulator_with_seed(seed), seed).unwrap());
+    (1..3).for_each(|seed| every_kernel(&Device::simulator_with_seed(seed), seed).unwrap());
 }
 
 #[test]
 fn launches_that_count_few_elements_and_the_shared_memory_of_sm_75() {
     let device = limited_simulator(4, |limits| {
-        (limits.launch_len, limits.shared_bytes) = (2 * sort_tile(4), (64 << 10) - 512)
+        (limits.launch_len, limits.shared_bytes, limits.tuning) = (2200, (64 << 10) - 512, Tuning::of(75))
     });
     every_kernel(&device, 4).unwrap();
     let device = limited_simulator(5, |limits| limits.launch_len = 300);

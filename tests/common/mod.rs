@@ -2,10 +2,11 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use rand::prelude::*;
+use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::io::Write;
 use warpcraft::prelude::*;
-use warpcraft::{ErrorKind, Pod, Result};
+use warpcraft::{ErrorKind, Number, Order, Pod, Result};
 
 /// Goes past the harness's capture, so that a skip is seen.
 pub fn say_skipped(what: &str) {
@@ -52,6 +53,58 @@ pub fn random_bits<T: Pod>(len: usize, seed: u64) -> Vec<T> {
     let mut values = vec![T::zeroed(); len];
     rng(seed).fill_bytes(bytemuck::cast_slice_mut(&mut values));
     values
+}
+
+/// Numbers drawn from a few, among which are the extremes, both zeros and NaNs of both signs where the type has them.
+pub fn with_ties<T: Number>(len: usize, seed: u64) -> Vec<T> {
+    let mut pool = random_bits::<T>(1 + len / 50, seed);
+    let [ones, sign] = [u64::MAX, 1 << (8 * size_of::<T>() - 1)];
+    let of_bits = |bits: u64| bytemuck::pod_read_unaligned::<T>(&bits.to_le_bytes()[..size_of::<T>()]);
+    pool.extend([
+        T::LOWEST,
+        T::HIGHEST,
+        T::ZERO,
+        of_bits(sign),
+        of_bits(ones),
+        of_bits(ones ^ sign),
+        of_bits(ones - 1),
+    ]);
+    let mut rng = rng(seed);
+    Vec::from_iter((0..len).map(|_| *pool.choose(&mut rng).unwrap()))
+}
+
+/// The order of numbers that the library promises.
+pub fn compare<T: Number>(order: Order, a: &T, b: &T) -> Ordering {
+    let is_nan = |x: &T| x.partial_cmp(x).is_none();
+    let rising = a.partial_cmp(b).unwrap_or_else(|| is_nan(a).cmp(&is_nan(b)));
+    if order == Order::Descending { rising.reverse() } else { rising }
+}
+
+/// The indices of `std`'s stable sort.
+pub fn stable_order<T: Number>(values: &[T], order: Order) -> Vec<u64> {
+    let mut indices = Vec::from_iter(0..values.len() as u64);
+    indices.sort_by(|&a, &b| compare(order, &values[a as usize], &values[b as usize]));
+    indices
+}
+
+pub fn picked<T: Copy>(values: &[T], indices: &[u64]) -> Vec<T> {
+    indices.iter().map(|&index| values[index as usize]).collect()
+}
+
+/// Offsets of segments of every kind of length, empty ones among them.
+pub fn random_offsets(len: usize, seed: u64) -> Vec<u32> {
+    let (mut rng, mut offsets) = (rng(seed), vec![0, 0]);
+    while let Some(&last) = offsets.last().filter(|&&last| last < len as u32) {
+        let longest = *[2, 2, 40, 40, 2 + len as u32 / 2].choose(&mut rng).unwrap();
+        offsets.push((len as u32).min(last + rng.random_range(0..longest)));
+    }
+    offsets.push(len as u32);
+    offsets
+}
+
+/// The first on the simulator, which is slow, and the second elsewhere.
+pub fn sized(device: &Device, simulated: usize, otherwise: usize) -> usize {
+    if device.is_simulator() { simulated } else { otherwise }
 }
 
 /// 0, 1, 2, and each edge with its two neighbours.

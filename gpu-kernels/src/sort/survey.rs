@@ -6,13 +6,12 @@ use crate::built_in::ship_each;
 use crate::key::{Key, KeyOrder, Ties};
 use crate::merge::block::{MOST_ITEMS, Merger};
 use crate::merge::network;
-use crate::tuning::ROW_ITEMS;
+use crate::tuning::{ROW_ITEMS, SAMPLES, sampled};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::{shared, steps, thread, unroll};
 
-const THREADS: usize = 512;
-const SAMPLES: usize = THREADS * ROW_ITEMS;
+const THREADS: usize = SAMPLES / ROW_ITEMS;
 /// A bucket that holds more of the sample than this would keep one block busy for too long.
 const CROWD: usize = 6;
 
@@ -51,12 +50,7 @@ unsafe impl<K: Key> Kernel for SortSurvey<K> {
         // SAFETY: every index is below `len`, each thread writes its own places, and none leaves early.
         unsafe {
             let mut keys = [K::ZERO; MOST_ITEMS];
-            unroll!(i in ROW_ITEMS => {
-                // Evenly spaced keys of a sorted input would never agree.
-                let spread = ((first + i + 1) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                let random = (spread ^ spread >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-                keys[i] = self.input.at(((u128::from(random) * self.len as u128) >> 64) as usize).read();
-            });
+            unroll!(i in ROW_ITEMS => keys[i] = self.input.at(sampled(first + i, self.len)).read());
             unroll!(i in ROW_ITEMS => keys[i] = self.order.encode(keys[i]));
             network::sort::<K, ROW_ITEMS, false>(&mut keys);
             sorter.put(first as u32, SAMPLES as u32, ROW_ITEMS, &keys);

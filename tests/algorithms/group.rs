@@ -1,0 +1,142 @@
+use crate::common::*;
+use crate::kernels::Hash;
+use crate::reduce::hash;
+use crate::test_each_number;
+use warpcraft::ErrorKind::{InvalidArgument, Shape};
+use warpcraft::prelude::*;
+use warpcraft::{Number, Result};
+
+/// An op that does not commute, over segments and over the same as runs of keys.
+pub fn check_segments(device: &Device, values: &[u32], seed: u64) -> Result<()> {
+    let (x, offsets) = (DeviceVec::from_slice(device, values)?, random_offsets(values.len(), seed));
+    let segments = Vec::from_iter(offsets.windows(2).map(|ends| &values[ends[0] as usize..ends[1] as usize]));
+    let (hashes, counts) = x.reduce_segments(DeviceVec::from_slice(device, &offsets)?, Hash)?;
+    assert!(
+        hashes
+            .to_vec()?
+            .into_iter()
+            .zip(counts.to_vec()?)
+            .eq(segments.iter().map(|segment| hash(segment.iter().copied())))
+    );
+
+    let filled = Vec::from_iter((0i64..).zip(segments).filter(|(_, segment)| !segment.is_empty()));
+    let keys = Vec::from_iter(filled.iter().flat_map(|(key, segment)| segment.iter().map(move |_| *key)));
+    let (keys, (hashes, _)) = x.reduce_by_key(DeviceVec::from_slice(device, &keys)?, Hash)?;
+    let wanted = filled.iter().map(|(key, segment)| (*key, hash(segment.iter().copied()).0));
+    assert!(keys.to_vec()?.into_iter().zip(hashes.to_vec()?).eq(wanted));
+    Ok(())
+}
+
+#[test]
+fn segments_and_runs_of_any_length() {
+    on_each_device(|device| {
+        let lens = around(&[2048]).into_iter().chain([sized(device, 15_000, 2_000_000)]);
+        lens.zip(0..).try_for_each(|(len, seed)| check_segments(device, &random_bits(len, seed), seed))?;
+        let x = DeviceVec::<f32>::arange(device, 20_000)?;
+        let (keys, peaks) = x.reduce_by_key(&x, ops::ArgMax)?;
+        assert!(keys.to_vec()? == x.to_vec()? && peaks.to_vec()?.into_iter().eq(0..20_000));
+        assert_eq!(
+            x.reduce_by_key(DeviceVec::<u8>::zeros(device, 20_000)?, ops::Max)?.1.to_vec()?,
+            [19_999.0]
+        );
+        assert_eq!(
+            x.reduce_segments(DeviceVec::from_slice(device, &[0u64, 0, 20_000])?, ops::Min)?.to_vec()?,
+            [f32::INFINITY, 0.0]
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn into_forms_and_bad_offsets() {
+    on_each_device(|device| {
+        let device = &device.fork()?;
+        let (keys, x) =
+            (DeviceVec::from_slice(device, &[7u8, 7, 2, 5, 5])?, DeviceVec::<f32>::arange(device, 5)?);
+        let (mut unique, mut means, mut count) =
+            (DeviceVec::zeros(device, 4)?, DeviceVec::zeros(device, 4)?, DeviceVec::zeros(device, 1)?);
+        x.reduce_by_key_into(&keys, ops::Mean, &mut unique, &mut means, &mut count)?;
+        assert_eq!(
+            (unique.to_vec()?, means.to_vec()?, count.to_vec()?),
+            (vec![7, 2, 5, 0], vec![0.5, 2.0, 3.5, 0.0], vec![3])
+        );
+        let mut lengths = DeviceVec::<u32>::zeros(device, 3)?;
+        assert_error(
+            keys.run_lengths_into(&mut unique, &mut lengths, &mut count),
+            Shape,
+            &["4 keys", "3 results"],
+        );
+        keys.run_lengths_into(unique.slice_mut(..2)?, lengths.slice_mut(..2)?, &mut count)?;
+        assert_error(device.synchronize(), Shape, &["room for 2", "short for 3"]);
+        assert_eq!(lengths.to_vec()?, [2, 1, 0]);
+
+        for offsets in
+            [[1i64, 2, 3, 4, 5], [0, 4, 1, 3, 5], [0, 2, i64::MAX, -3, 5], [0, 0, 0, 0, 0], [5, 0, 5, 0, 5]]
+        {
+            x.reduce_segments_into(DeviceVec::from_slice(device, &offsets)?, ops::Sum, &mut means)?;
+            assert_error(means.to_vec(), InvalidArgument, &["offset number", "length, 5"]);
+        }
+        Ok(())
+    });
+}
+
+fn histograms<T: Number>(device: &Device) -> Result<()> {
+    // Whole numbers from -20 or 0 up to 120, which every type holds.
+    let values = Vec::from_iter(
+        random_bits::<u8>(sized(device, 5000, 1_000_000), 1)
+            .iter()
+            .map(|&x| (f32::from(x % 141) - 20.0).cast::<T>()),
+    );
+    let x = DeviceVec::from_slice(device, &values)?;
+    let mut wanted = [0; 8];
+    values[1..]
+        .iter()
+        .map(|x| x.cast::<i64>() - 4)
+        .filter(|x| (0..64).contains(x))
+        .for_each(|x| wanted[x as usize / 8] += 1);
+    assert_eq!(x.slice(1..)?.histogram(8, 4u8.cast::<T>()..68u8.cast())?.to_vec()?, wanted);
+    assert_eq!(x.slice(..0)?.histogram(2, T::ZERO..=T::ONE)?.to_vec()?, [0, 0]);
+    assert_error(x.histogram(3, T::ONE..T::ONE), InvalidArgument, &["not empty"]);
+    assert_error(x.histogram(3, T::ZERO..T::LOWEST), InvalidArgument, &["not empty"]);
+    assert_error(x.histogram(0, T::ZERO..T::ONE), InvalidArgument, &["0 bins"]);
+    Ok(())
+}
+test_each_number!(histograms);
+
+#[test]
+fn integer_bins_are_exact_at_every_edge() {
+    on_each_device(|device| {
+        for (bins, low, high) in [
+            (7, i64::MIN, i64::MAX),
+            (3, -5, (1 << 61) + 3),
+            (100_000, 0, 999_999_937),
+            (1000, 10, 19),
+            (1, 4, 4),
+        ] {
+            let width = i128::from(high) - i128::from(low) + 1;
+            let edge = |bin: i128| i128::from(low) + (bin * width + bins - 1) / bins;
+            let near = (0..=bins)
+                .step_by(1 + bins as usize / 500)
+                .flat_map(|bin| [-1, 0, 1].map(|step| edge(bin) + step));
+            let (values, mut wanted) =
+                (Vec::from_iter(near.filter_map(|x| i64::try_from(x).ok())), vec![0; bins as usize]);
+            for &x in values.iter().filter(|x| (low..=high).contains(x)) {
+                wanted[((i128::from(x) - i128::from(low)) * bins / width) as usize] += 1;
+            }
+            assert!(
+                DeviceVec::from_slice(device, &values)?.histogram(bins as usize, low..=high)?.to_vec()?
+                    == wanted
+            );
+        }
+        assert_eq!(DeviceVec::<u8>::arange(device, 1024)?.histogram(256, ..)?.to_vec()?, [4; 256]);
+        let x =
+            DeviceVec::from_slice(device, &[f32::NAN, -0.0, -1e-30, 1.0, 1f32.next_down(), f32::INFINITY])?;
+        assert_eq!(
+            (x.histogram(2, 0.0..1.0)?.to_vec()?, x.histogram(2, 0.0..=1.0)?.to_vec()?),
+            (vec![1, 1], vec![1, 2])
+        );
+        assert_eq!(x.histogram(1, -1.0..0.0)?.to_vec()?, [1]);
+        assert_error(x.histogram(2, 0.0..), InvalidArgument, &["finite"]);
+        Ok(())
+    });
+}

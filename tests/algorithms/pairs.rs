@@ -1,0 +1,245 @@
+//! Stable sorts: with values, as indices, along axes, in segments, and the top few.
+
+use crate::common::*;
+use crate::kernels::{HighBits, Point};
+use crate::test_each_number;
+use rand::prelude::*;
+use std::fmt::Debug;
+use warpcraft::ErrorKind::{InvalidArgument, Shape};
+use warpcraft::Order::{Ascending, Descending};
+use warpcraft::prelude::*;
+use warpcraft::{Number, Order, Pod, Result};
+
+fn order_of(seed: u64) -> Order {
+    [Ascending, Descending][seed as usize % 2]
+}
+
+/// Each row's stable order, as indices into the whole.
+fn row_orders<K: Number>(keys: &[K], len: usize, order: Order) -> Vec<u64> {
+    let rows = keys.chunks(len.max(1)).zip((0..).step_by(len.max(1)));
+    rows.flat_map(|(row, start)| stable_order(row, order).into_iter().map(move |index| start + index))
+        .collect()
+}
+
+pub fn check_values<K: Number, V: Pod + Debug>(device: &Device, shape: [usize; 2], seed: u64) -> Result<()> {
+    let (keys, values) =
+        (with_ties::<K>(shape[0] * shape[1], seed), random_bits::<V>(shape[0] * shape[1], seed));
+    let wanted = row_orders(&keys, shape[1], order_of(seed));
+    let (mut ours, mut moved) =
+        (DeviceArray::from_slice(device, shape, &keys)?, DeviceVec::from_slice(device, &values)?);
+    ours.sort_pairs_axis(Axis(1), &mut moved, order_of(seed))?;
+    assert_same_bits(&ours.to_vec()?, &picked(&keys, &wanted));
+    assert_same_bits(&moved.to_vec()?, &picked(&values, &wanted));
+    Ok(())
+}
+
+/// Rows with values, and their indices.
+pub fn check<K: Number, V: Pod + Debug>(device: &Device, shape: [usize; 2], seed: u64) -> Result<()> {
+    check_values::<K, V>(device, shape, seed)?;
+    let (keys, order) = (with_ties::<K>(shape[0] * shape[1], seed), order_of(seed + 1));
+    let wanted =
+        Vec::from_iter(row_orders(&keys, shape[1], order).into_iter().map(|index| index % shape[1] as u64));
+    assert_same_bits(
+        &DeviceArray::from_slice(device, shape, &keys)?.argsort_axis(Axis(1), order)?.to_vec()?,
+        &wanted,
+    );
+    Ok(())
+}
+
+#[test]
+fn known_answers() {
+    on_each_device(|device| {
+        assert_eq!(
+            DeviceVec::from_slice(device, &[0.0f32, -0.0, 0.0, -1.0])?.argsort()?.to_vec()?,
+            [3, 0, 1, 2]
+        );
+        assert_eq!(
+            DeviceVec::from_slice(device, &[5, 9, 5, 9])?.argsort_descending()?.to_vec()?,
+            [1, 3, 0, 2]
+        );
+        let falling = DeviceArray::from_slice(device, [1, 32_000], &Vec::from_iter((0..32_000u16).rev()))?;
+        let mut indices = DeviceVec::<u32>::zeros(device, 32_000)?;
+        falling.argsort_axis_into(Axis(1), Ascending, &mut indices)?;
+        assert!(indices.to_vec()?.into_iter().eq((0..32_000).rev()));
+        Ok(())
+    });
+}
+
+fn short_rows<T: Number>(device: &Device) -> Result<()> {
+    check::<T, u32>(device, [7, 100], 1)?;
+    let keys = random_bits::<T>(33 * 20, 2);
+    let mut rows = DeviceArray::from_slice(device, [33, 20], &keys)?;
+    rows.sort_axis(Axis(1), Descending)?;
+    let wanted = picked(&keys, &row_orders(&keys, 20, Descending));
+    assert!(rows.to_vec()?.iter().zip(&wanted).all(|(a, b)| compare(Ascending, a, b).is_eq()));
+    Ok(())
+}
+test_each_number!(short_rows);
+
+fn long_rows<T: Number>(device: &Device) -> Result<()> {
+    check::<T, u32>(device, [sized(device, 1, 3), sized(device, 9300, 100_003)], 3)?;
+    check_values::<T, f64>(device, [sized(device, 1, 2), sized(device, 9217, 700_001)], 4)
+}
+test_each_number!(long_rows: i8 f16 f32 f64);
+
+#[test]
+fn rows_of_any_length() {
+    on_each_device(|device| {
+        let shapes = [[0, 5], [5, 0], [300, 1], [70, 9], [29, 10], [9, 32], [3, 1024], [1, 4609], [1, 9216]];
+        shapes.into_iter().zip(0..).try_for_each(|(shape, seed)| check::<f32, Point>(device, shape, seed))?;
+        check::<u64, u8>(device, [1, 4608], 1).and(check::<u64, u8>(device, [1, 4609], 2))
+    });
+}
+
+#[test]
+fn several_columns_at_different_offsets() {
+    on_each_device(|device| {
+        let len = sized(device, 9400, 200_000);
+        let (keys, points, bytes) =
+            (with_ties::<i16>(len + 1, 1), random_bits::<Point>(len + 2, 2), random_bits::<u8>(len + 3, 3));
+        let (mut k, mut p, mut b) = (
+            DeviceVec::from_slice(device, &keys)?,
+            DeviceVec::from_slice(device, &points)?,
+            DeviceVec::from_slice(device, &bytes)?,
+        );
+        k.slice_mut(1..)?.sort_pairs(zip((p.slice_mut(2..)?, b.slice_mut(3..)?)), Descending)?;
+        let wanted = stable_order(&keys[1..], Descending);
+        assert_eq!(k.to_vec()?, [&keys[..1], &picked(&keys[1..], &wanted)].concat());
+        assert_same_bits(&p.to_vec()?, &[&points[..2], &picked(&points[2..], &wanted)].concat());
+        assert_eq!(b.to_vec()?, [&bytes[..3], &picked(&bytes[3..], &wanted)].concat());
+
+        let mut p = DeviceVec::from_slice(device, &points)?;
+        p.sort_by_key(HighBits(25))?;
+        let mut wanted = points;
+        wanted.sort_by_key(|p| p.xyz[0].to_bits() >> 25);
+        assert_same_bits(&p.to_vec()?, &wanted);
+        Ok(())
+    });
+}
+
+#[test]
+fn any_axis_of_a_view_agrees_with_ndarray() {
+    on_each_device(|device| {
+        for seed in 0..6 {
+            let mut rng = rng(seed);
+            let (shape, axis) = ([(); 3].map(|()| rng.random_range(1..14)), seed as usize % 3);
+            let mut array =
+                DeviceArray::from_slice(device, shape, &with_ties::<i32>(shape.iter().product(), seed))?;
+            let mut wanted = array.t().to_ndarray()?;
+            let indices = array.t().argsort_axis(Axis(axis), Ascending)?.to_ndarray()?;
+            for (mut lane, indices) in
+                wanted.lanes_mut(ndarray::Axis(axis)).into_iter().zip(indices.lanes(ndarray::Axis(axis)))
+            {
+                assert_eq!(indices.to_vec(), stable_order(&lane.to_vec(), Ascending));
+                let sorted = picked(&lane.to_vec(), &indices.to_vec());
+                lane.assign(&ndarray::Array1::from(sorted));
+            }
+            array.as_view_mut().t().sort_axis(Axis(axis), Ascending)?;
+            assert_eq!(array.t().to_ndarray()?, wanted);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn segments() {
+    on_each_device(|device| {
+        for (seed, len) in (0..).zip([0, 1, 500, sized(device, 9300, 300_000)]) {
+            let (keys, offsets, order) =
+                (with_ties::<f32>(len, seed), random_offsets(len, seed), order_of(seed));
+            let segment = |ends: &[u32]| {
+                let start = u64::from(ends[0]);
+                stable_order(&keys[ends[0] as usize..ends[1] as usize], order)
+                    .into_iter()
+                    .map(move |index| start + index)
+            };
+            let (wanted, offsets) = (
+                Vec::from_iter(offsets.windows(2).flat_map(segment)),
+                DeviceVec::from_slice(device, &offsets)?,
+            );
+            let (mut ours, mut values) =
+                (DeviceVec::from_slice(device, &keys)?, DeviceVec::<u64>::arange(device, len)?);
+            ours.sort_pairs_segments(&offsets, &mut values, order)?;
+            assert_same_bits(&values.to_vec()?, &wanted);
+            assert_same_bits(&ours.to_vec()?, &picked(&keys, &wanted));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn bad_offsets_are_reported_and_no_key_is_lost() {
+    on_each_device(|device| {
+        let device = &device.fork()?;
+        for (offsets, number) in
+            [(&[1i64, 4][..], "0"), (&[0, 3], "1"), (&[0, 3, 2, 4], "2"), (&[0, -1, 4], "1"), (&[0], "0")]
+        {
+            let mut keys = DeviceVec::from_slice(device, &[4, 2, 3, 1])?;
+            let sorted = keys.sort_segments(DeviceVec::from_slice(device, offsets)?, Ascending);
+            assert_error(
+                sorted.and(device.synchronize()),
+                InvalidArgument,
+                &[&format!("offset number {number}"), "length, 4"],
+            );
+            keys.sort()?;
+            assert_eq!(keys.to_vec()?, [1, 2, 3, 4]);
+        }
+        assert_error(
+            DeviceVec::<u8>::zeros(device, 0)?.sort_segments(DeviceVec::<u32>::zeros(device, 0)?, Ascending),
+            Shape,
+            &["no offsets"],
+        );
+        Ok(())
+    });
+}
+
+fn check_top<T: Number>(device: &Device, [rows, len]: [usize; 2], k: usize, seed: u64) -> Result<()> {
+    let (keys, order) = (with_ties::<T>(rows * len + 1, seed), order_of(seed));
+    let ours = DeviceVec::from_slice(device, &keys)?;
+    let ours = ours.slice(1..)?.view([rows, len])?;
+    let (values, indices) = if order == Descending { ours.top_k(k) } else { ours.bottom_k(k) }?;
+    let wanted = Vec::from_iter(
+        row_orders(&keys[1..], len, order).chunks(len.max(1)).flat_map(|row| row[..k].to_vec()),
+    );
+    assert_eq!(
+        (values.shape(), indices.to_vec()?),
+        (&[rows, k][..], wanted.iter().map(|index| index % len as u64).collect())
+    );
+    assert_same_bits(&values.to_vec()?, &picked(&keys[1..], &wanted));
+    Ok(())
+}
+
+fn top_of_rows<T: Number>(device: &Device) -> Result<()> {
+    check_top::<T>(device, [3, 1003], 5, 1).and(check_top::<T>(device, [2, 500], 2, 2))
+}
+test_each_number!(top_of_rows);
+
+#[test]
+fn top_of_any_length() {
+    on_each_device(|device| {
+        let long = sized(device, 40_001, 3_000_001);
+        let cases = [
+            ([1, 0], 0),
+            ([0, 4], 2),
+            ([4, 9], 0),
+            ([5, 1], 1),
+            ([2, 64], 64),
+            ([2, 64], 4),
+            ([3, 200], 70),
+            ([1, long], 1),
+            ([1, long], 100),
+        ];
+        cases
+            .into_iter()
+            .zip(0..)
+            .try_for_each(|((shape, k), seed)| check_top::<f32>(device, shape, k, seed))?;
+        let x = DeviceVec::from_slice(device, &[1, 7, 7, 3])?;
+        let (mut values, mut indices) = (DeviceVec::zeros(device, 3)?, DeviceVec::<u32>::zeros(device, 3)?);
+        x.top_k_into(3, &mut values, &mut indices)?;
+        assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![7, 7, 3], vec![1, 2, 3]));
+        assert_error(x.top_k(5), Shape, &["take 5", "4 elements"]);
+        assert_error(x.view([2, 2])?.argsort_axis(Axis(2), Ascending), Shape, &["axis 2"]);
+        assert_error(values.sort_pairs(x.try_clone()?, Ascending), Shape, &["values", "[4]", "[3]"]);
+        Ok(())
+    });
+}

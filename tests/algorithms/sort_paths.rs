@@ -1,0 +1,121 @@
+//! Each path that the device can choose for a radix sort. The simulator's thresholds are turned down to reach them.
+
+use crate::common::*;
+use crate::{pairs, sort};
+use warpcraft::__private::limited_simulator;
+use warpcraft::__private::tuning::{self, Shape};
+use warpcraft::prelude::*;
+use warpcraft::{Number, Result};
+
+/// A key from its index and four random words.
+type Pattern = fn(u64, [u64; 4]) -> u64;
+
+fn mix(x: u64) -> u64 {
+    (x ^ x >> 31)
+        .wrapping_add(1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        .rotate_left(29)
+        .wrapping_mul(0xbf58_476d_1ce4_e5b9)
+}
+
+/// Runs on a simulator whose finishing blocks are one warp, and on any GPU at a size that it finishes.
+fn check<T: Number>(key: impl Fn(u64, [u64; 4]) -> T) {
+    let simulator =
+        limited_simulator(1, |limits| (limits.tuning.finish_from, limits.tuning.finish_threads) = (0, 32));
+    let others = devices().into_iter().filter(|device| !device.is_simulator());
+    for (device, len) in others
+        .map(|device| (device.clone(), if device.is_gpu() { 9_000_001 } else { 50_000 }))
+        .chain([(simulator, 20_001)])
+    {
+        let keys = Vec::from_iter((0..len).map(|i| key(i, [0, 1, 2, 3].map(|word| mix(mix(4 * i + word))))));
+        let mut sorted = DeviceVec::from_slice(&device, &keys).unwrap();
+        sorted.sort().unwrap();
+        let (mut wanted, found) = (keys, sorted.to_vec().unwrap());
+        rayon::slice::ParallelSliceMut::par_sort_unstable_by(&mut wanted[..], |a, b| {
+            a.partial_cmp(b).unwrap()
+        });
+        assert!(found == wanted, "on {device}");
+    }
+}
+
+macro_rules! patterns {
+    ($($name:ident: $pattern:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let pattern: Pattern = $pattern;
+            check(|i, words| pattern(i, words) as i64);
+            check(|i, words| (pattern(i, words) >> 32) as u32);
+        }
+    )*};
+}
+
+patterns! {
+    uniform: |_, [a, ..]| a;
+    sorted: |i, _| i << 38;
+    reversed: |i, _| !(i << 38);
+    all_equal: |_, _| u64::MAX;
+    sixteen_distinct: |_, [a, ..]| mix(a % 16);
+    an_odd_number_of_bytes_vary: |_, [a, ..]| (a % 3) << 40;
+    half_one_value: |_, [a, b, ..]| if a % 2 == 0 { 77 << 40 } else { b };
+    and_of_four_words: |_, [a, b, c, d]| a & b & c & d;
+    every_magnitude: |_, [a, b, ..]| a >> (b % 64);
+    narrow_and_around_zero: |_, [a, ..]| (a % 5000).wrapping_sub(2500) << 32;
+    rare_keys_outside_the_window: |_, [a, b, ..]| if a % 5000 == 0 { b } else { (1 << 62) + (b >> 12) };
+    the_highest_key_among_others: |_, [a, b, ..]| if a % 3000 == 0 { u64::MAX } else { b | 7 << 61 };
+    clusters_that_overfill_bins: |_, [a, b, ..]| mix(a % 2000) ^ (b >> 27);
+}
+
+#[test]
+fn floats_of_uneven_density() {
+    check(|_, [a, ..]| (a >> 11) as f64 / (1u64 << 53) as f64);
+    check(|_, words| words.iter().map(|&word| (word >> 40) as f32).sum::<f32>() - (1 << 25) as f32);
+}
+
+/// The sample is at fixed places, so keys that look even there can hide buckets that are too long for a block.
+#[test]
+fn buckets_that_the_sample_misses() {
+    let device =
+        limited_simulator(2, |limits| (limits.tuning.finish_from, limits.tuning.finish_threads) = (0, 32));
+    let gpu = devices().into_iter().filter(Device::is_gpu).map(|gpu| (gpu, 9_000_001, 40_000));
+    for (device, len, hidden) in gpu.chain([(device, 20_001, 1300)]) {
+        let sampled = std::collections::HashSet::<usize>::from_iter(
+            (0..tuning::SAMPLES).map(|i| tuning::sampled(i, len)),
+        );
+        let mut keys =
+            Vec::from_iter(random_bits::<u64>(len, 1).into_iter().map(|key| (1 << 62) + (key >> 4)));
+        let unseen = keys.iter_mut().enumerate().filter(|(i, _)| !sampled.contains(i));
+        for (n, (_, key)) in unseen.take(3 * hidden).enumerate() {
+            // Below the window, equal within it, and above it.
+            *key = [*key >> 8, (1 << 62) + (1 << 59), *key | 1 << 63][n % 3];
+        }
+        sort::check(&device, &keys, 0, false).unwrap();
+    }
+}
+
+fn each_shape<K: Number>(device: &Device, shape: Shape) -> Result<()> {
+    let tile = |value_size: usize| {
+        let pass = tuning::sort_pass(shape, size_of::<K>(), value_size);
+        // Enough whole tiles to be too long for one block.
+        (pass.threads * pass.items) * (9217usize.div_ceil(pass.threads * pass.items)).max(2)
+    };
+    sort::check(device, &with_ties::<K>(tile(0), 1), 0, true)?;
+    pairs::check_values::<K, u32>(device, [1, tile(4) + 1], 2)?;
+    pairs::check_values::<K, u64>(device, [1, tile(8) - 1], 3)
+}
+
+#[test]
+fn every_shape_of_pass() {
+    for shape in Shape::ALL {
+        let small_below = if shape == Shape::Small { 1 << 20 } else { 0 };
+        let change = |limits: &mut warpcraft::__private::Limits| {
+            (limits.tuning.shape, limits.tuning.small_below) = (shape, small_below)
+        };
+        let gpus = devices()
+            .into_iter()
+            .filter(Device::is_gpu)
+            .map(|_| warpcraft::__private::limited_gpu(change).unwrap());
+        for device in gpus.chain([limited_simulator(3, change)]) {
+            each_shape::<f32>(&device, shape).and(each_shape::<i64>(&device, shape)).unwrap();
+        }
+    }
+}
