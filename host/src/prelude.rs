@@ -1,5 +1,7 @@
 //! What host code needs, in one import.
 
+pub use crate::stencil::{Compute, Edge, Schedule};
 pub use crate::{
-    Axes, Axis, Data, DataMut, Device, DeviceArray, DeviceVec, Grid, UnifiedVec, bf16, f16, ops, zip,
+    Axes, Axis, Data, DataMut, Device, DeviceArray, DeviceSlice, DeviceSliceMut, DeviceVec, Grid, UnifiedVec,
+    bf16, f16, ops, zip,
 };

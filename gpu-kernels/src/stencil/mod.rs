@@ -1,1 +1,98 @@
-//! Stencils.
+//! Computes each element from its neighbours.
+//!
+//! Every array here has four axes. One of a lower rank has axes of length 1 in front, which cost nothing, since the
+//! true rank is a constant.
+
+mod direct;
+mod pass;
+mod stage;
+mod staging;
+mod sweep;
+mod tile;
+mod tiled;
+mod window;
+
+pub use direct::Direct;
+pub use pass::{Array, Pass, Rule};
+pub use stage::works_in_packs;
+pub use sweep::Region;
+pub use tile::Tiling;
+pub use tiled::{Fused, Single, pack_len};
+pub use window::{Read, Reader, Stray};
+
+use bytemuck::Pod;
+use core::marker::PhantomData;
+use warpcraft_std::args::Value;
+use warpcraft_std::kernel::{Code, Compiled};
+
+/// The highest rank of a stencil.
+pub const RANK: usize = 4;
+/// The axis along a row.
+pub const LAST: usize = RANK - 1;
+
+/// An index, or an offset from one.
+pub type Point = [isize; RANK];
+
+/// Computes each output element from the input elements around it, in an array of rank `N`, which is 0 to 4.
+/// Mark the impl `#[op]`.
+///
+/// `#[op(then = [Next])]` also compiles a kernel that fuses it with the stencil `Next`.
+pub trait Stencil<T, const N: usize>: Value + CompiledStencil<T, N> {
+    /// A `Pod` type.
+    type Output: Pod;
+    /// How far it reads to either side along each axis, at most 2²⁰. To read further is an error.
+    const REACH: [usize; N];
+
+    /// Computes the element in the middle of `p`.
+    fn at(&self, p: impl Window<T, N>) -> Self::Output;
+}
+
+/// The input elements around one position. This trait is sealed.
+pub trait Window<T, const N: usize>: Copy + window::Sealed {
+    /// The element at this offset from the middle, which must be within [`Stencil::REACH`].
+    fn get(&self, offset: [isize; N]) -> T;
+}
+
+/// The key under which a [`Stencil`] of `T` and rank `N` is compiled.
+pub struct StencilKey<T, const N: usize>(PhantomData<T>);
+
+/// What `#[op]` knows about a stencil's PTX.
+///
+/// # Safety
+/// Each item tells the truth about that PTX.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no GPU code for these types",
+    note = "put `#[op]` on the impl; a generic op must list the types that it is used with, as in `#[op(T = [f32, f64])]`"
+)]
+pub unsafe trait CompiledStencil<T, const N: usize>: Compiled<StencilKey<T, N>> {
+    /// Whether the PTX has code that reports a [`Stray`]. The optimiser removes it where no read can be one.
+    const MAY_STRAY: bool;
+
+    /// Names the [`Fused`] kernel of this stencil and the one that `next` names, if that pair was declared.
+    fn fused_with(next: Code) -> Option<Code>;
+}
+
+/// The reach of `S` along all four axes.
+pub const fn reach_of<S: Stencil<T, N>, T, const N: usize>() -> [usize; RANK] {
+    assert!(N <= RANK, "a stencil has a rank of 0 to 4");
+    let (mut reach, mut axis) = ([0; RANK], 0);
+    while axis < N {
+        assert!(S::REACH[axis] <= 1 << 20, "a stencil's REACH is at most 2^20");
+        reach[RANK - N + axis] = S::REACH[axis];
+        axis += 1;
+    }
+    reach
+}
+
+/// Emits the entry points of a [`Stencil`], and one for each stencil that it may be fused with.
+#[macro_export]
+macro_rules! stencil_entries {
+    ($instance:expr, $op:ty, $input:ty, $rank:expr $(, $number:literal => $next:ty)*) => {
+        $crate::entry!(concat!("stencil__", $instance), $crate::stencil::Single<$op, $input, { $rank }>);
+        $crate::entry!(concat!("stencil_direct__", $instance), $crate::stencil::Direct<$op, $input, { $rank }>);
+        $($crate::entry!(
+            concat!("stencil_fused__", $number, "__", $instance),
+            $crate::stencil::Fused<$op, $next, $input, { $rank }>
+        );)*
+    };
+}

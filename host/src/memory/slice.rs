@@ -2,7 +2,7 @@
 
 use crate::backend::ALIGN;
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::layout::{Layout, resolve_range};
 use crate::operands::Column;
 use bytemuck::Pod;
@@ -46,9 +46,35 @@ impl<'a, T: Pod, Access> DeviceSlice<'a, T, Access> {
             marker: PhantomData,
         }
     }
+
+    /// # Safety
+    /// The elements are in host memory, and are borrowed for `'a` as `Access` says.
+    unsafe fn on_host(device: &'a Device, address: usize, len: usize) -> Result<Self> {
+        ensure!(
+            !device.is_gpu(),
+            DeviceMismatch,
+            "cannot borrow a host slice on {}, which has memory of its own; copy it with `DeviceVec::from_slice`",
+            device.id()
+        );
+        // SAFETY: the caller's contract. The CPU and the simulator finish each call's work before it returns.
+        Ok(unsafe { Self::foreign(device, address, len) })
+    }
 }
 
 impl<'a, T: Pod> DeviceSlice<'a, T> {
+    /// Borrows a host slice for the CPU or the simulator, with no copy. For a GPU it is an error.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let (cpu, prices) = (Device::cpu(), vec![3u32, 1, 2]);
+    /// assert_eq!(DeviceSlice::from_host(&cpu, &prices)?.sum()?, 6);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    pub fn from_host(device: &'a Device, elements: &'a [T]) -> Result<Self> {
+        // SAFETY: they are borrowed shared.
+        unsafe { Self::on_host(device, elements.as_ptr().expose_provenance(), elements.len()) }
+    }
+
     /// Borrows memory that another library owns, with no copy. For the CPU and the simulator it is host memory.
     ///
     /// # Safety
@@ -68,6 +94,20 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
 }
 
 impl<'a, T: Pod> DeviceSliceMut<'a, T> {
+    /// Borrows a host slice to write, for the CPU or the simulator, with no copy. For a GPU it is an error.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let (cpu, mut prices) = (Device::cpu(), vec![3u32, 1, 2]);
+    /// DeviceSliceMut::from_host_mut(&cpu, &mut prices)?.sort()?;
+    /// assert_eq!(prices, [1, 2, 3]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    pub fn from_host_mut(device: &'a Device, elements: &'a mut [T]) -> Result<Self> {
+        // SAFETY: they are borrowed exclusively.
+        unsafe { Self::on_host(device, elements.as_mut_ptr().expose_provenance(), elements.len()) }
+    }
+
     /// Borrows, to write, memory that another library owns.
     ///
     /// # Safety

@@ -41,6 +41,11 @@ fn find(name: &str) -> Option<String> {
         .ok()
 }
 
+/// The PTX of an instance, if there is any.
+pub(crate) fn text(instance: &str) -> Option<String> {
+    fs::read_to_string(find(&format!("{instance}.ptx"))?).ok()
+}
+
 /// The function `Compiled::code` for an instance.
 pub(crate) fn code(instance: &str) -> TokenStream {
     let ptx = if let Some(path) = find(&format!("{instance}.ptx")) {

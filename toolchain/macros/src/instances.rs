@@ -40,6 +40,14 @@ pub(crate) struct Instance {
 }
 
 impl Choices {
+    /// Removes the list with this name, which is no generic parameter, and returns its values.
+    pub(crate) fn take(&mut self, name: &str) -> Vec<GenericArgument> {
+        let (taken, kept): (Vec<_>, _) =
+            std::mem::take(&mut self.0).into_iter().partition(|choice| choice.name == name);
+        self.0 = kept.into_iter().collect();
+        taken.into_iter().flat_map(|choice| choice.values).collect()
+    }
+
     /// Every combination of the listed values.
     pub(crate) fn instances(&self, generics: &Generics) -> syn::Result<Vec<Instance>> {
         let mut instances = vec![Instance::default()];

@@ -4,6 +4,7 @@ mod embed;
 mod instances;
 mod kernel;
 mod op;
+mod stencil;
 mod types;
 
 use proc_macro::TokenStream;
@@ -19,13 +20,15 @@ fn expand(
         .map_or_else(|error| TokenStream::from_iter([error.into_compile_error().into(), item]), Into::into)
 }
 
-/// Marks an op's struct, and its impl of `Map`, `Reduce`, `Predicate`, `Compare` or `Generate`.
+/// Marks an op's struct, and its impl of `Map`, `Reduce`, `Predicate`, `Compare`, `Generate` or `Stencil`.
 ///
 /// On a struct it adds `repr(C)`, `Clone` and `Copy`. The fields may be numbers, `bool`, `Pod` types, other
 /// op structs, or a `Table` of device memory.
 ///
 /// On an impl it compiles the algorithm's kernels for that op. A generic impl lists the types and constants
 /// to compile for, as in `#[op(T = [f32, f64])]`. Write a tuple input or `Output` as a tuple, not an alias.
+///
+/// On a `Stencil`, `then = [Next, ..]` lists the stencils that a GPU can fuse with it as the stage after it.
 #[proc_macro_attribute]
 pub fn op(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(op::expand, arguments, item)

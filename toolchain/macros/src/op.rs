@@ -1,8 +1,8 @@
 //! `#[op]`.
 
-use crate::embed;
 use crate::instances::{Choices, Instance};
 use crate::types::{last_segment, with_lifetimes};
+use crate::{embed, stencil};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -14,11 +14,8 @@ use syn::{
 pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
     match item {
         Item::Struct(item) => choices.instances(&Generics::default()).map(|_| for_struct(item)),
-        Item::Impl(item) => for_impl(&choices, item),
-        _ => Err(Error::new(
-            Span::call_site(),
-            "#[op] goes on a struct, or on an impl of an op trait",
-        )),
+        Item::Impl(item) => for_impl(choices, item),
+        _ => Err(Error::new(Span::call_site(), "#[op] goes on a struct, or on an impl of an op trait")),
     }
 }
 
@@ -87,10 +84,10 @@ fn columns(instance: &Instance, written: &Type, ty: TokenStream) -> TokenStream 
     if instance.is_tuple(written) { ty } else { quote!((#ty,)) }
 }
 
-fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
+fn for_impl(mut choices: Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
     let source = item.to_token_stream();
     let not_an_op = || {
-        let traits = "Map<T>, Reduce<T>, Predicate<T>, Compare<T> or Generate<N>";
+        let traits = "Map<T>, Reduce<T>, Predicate<T>, Compare<T>, Generate<N> or Stencil<T, N>";
         Error::new(Span::call_site(), format!("#[op] goes on an impl of {traits}"))
     };
     let path = item.trait_.as_ref().ok_or_else(not_an_op)?.1.clone();
@@ -103,16 +100,24 @@ fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
         "Predicate" => (quote!(PredicateKey), quote!(predicate_entries)),
         "Compare" => (quote!(CompareKey), quote!(compare_entries)),
         "Generate" => (quote!(GenerateKey), quote!(generate_entries)),
+        "Stencil" if arguments.args.len() == 2 => (quote!(StencilKey), quote!(stencil_entries)),
         _ => return Err(not_an_op()),
     };
-    let compiled = quote!(::warpcraft::__private::Compiled<::warpcraft::__private::#key<#argument>>);
+    let compiled = quote!(::warpcraft::__private::Compiled<::warpcraft::__private::#key #arguments>);
+    let is_stencil = segment.ident == "Stencil";
+    let followers = if is_stencil { stencil::followers(choices.take("then"))? } else { Vec::new() };
 
     let mut output = None;
     for member in &mut item.items {
         match member {
             ImplItem::Type(alias) if alias.ident == "Output" => output = Some(alias.ty.clone()),
             ImplItem::Fn(method) if !method.attrs.iter().any(|a| a.path().is_ident("inline")) => {
-                method.attrs.push(parse_quote!(#[inline]));
+                // Only once a stencil is inlined are its offsets constants, and its window in registers.
+                method.attrs.push(if is_stencil {
+                    parse_quote!(#[inline(always)])
+                } else {
+                    parse_quote!(#[inline])
+                });
             }
             _ => {}
         }
@@ -133,16 +138,22 @@ fn for_impl(choices: &Choices, mut item: ItemImpl) -> syn::Result<TokenStream> {
             rank => quote!(#rank),
         };
         let output = output.iter().map(|ty| columns(&instance, ty, quote!(<#static_op as #path>::Output)));
+        let kernels = match is_stencil {
+            true => stencil::kernels(&name, &item, arguments, &followers),
+            false => quote!(::warpcraft::__private::#entries!(#name, #static_op, #input #(, #output)*);),
+        };
         expanded.extend(quote! {
             const _: () = {
                 #aliases
                 unsafe impl<#(#lifetimes),*> #compiled for #op { #code }
-                ::warpcraft::__private::#entries!(#name, #static_op, #input #(, #output)*);
+                #kernels
             };
         });
     }
     if item.generics.params.len() > lifetimes.len() {
-        item.generics.make_where_clause().predicates.push(parse_quote!(Self: #compiled));
+        let bound =
+            if is_stencil { quote!(::warpcraft::__private::CompiledStencil #arguments) } else { compiled };
+        item.generics.make_where_clause().predicates.push(parse_quote!(Self: #bound));
     }
     Ok(quote!(#item #expanded))
 }

@@ -1,0 +1,112 @@
+//! The one [`Window`], which checks each offset against the reach before any memory is read.
+
+use super::{Point, RANK, Stencil, Window, reach_of};
+use core::cell::Cell;
+use core::marker::PhantomData;
+use warpcraft_std::global::Global;
+use warpcraft_std::unroll;
+
+pub trait Sealed {}
+
+/// A read past a stencil's reach.
+#[derive(Clone, Copy)]
+pub struct Stray {
+    /// The stencil's place in its pass.
+    pub stage: u8,
+    /// Which of the four axes.
+    pub axis: u8,
+    /// The offset along it, cut to what this can hold.
+    pub offset: i32,
+}
+
+impl Stray {
+    /// It as a word that is not zero, since the offset is not.
+    #[inline(always)]
+    fn to_bits(self) -> u64 {
+        u64::from(self.offset as u32) << 32 | u64::from(self.stage) << 8 | u64::from(self.axis)
+    }
+
+    /// What a kernel left in a word that was zero.
+    pub fn from_bits(bits: u64) -> Option<Self> {
+        (bits != 0).then_some(Self {
+            stage: (bits >> 8) as u8,
+            axis: bits as u8,
+            offset: (bits >> 32) as i32,
+        })
+    }
+}
+
+/// Where a window's elements are.
+pub trait Read<T>: Copy {
+    /// The element at an offset from the middle.
+    ///
+    /// # Safety
+    /// The offset is within the reach that this was made for.
+    unsafe fn read(&self, offset: Point) -> T;
+
+    /// Hears of a read past the reach. If this returns, the middle element is read in its place.
+    fn refuse(&self, axis: u8, offset: i32);
+}
+
+/// The window of the stencil `S`.
+#[derive(Clone, Copy)]
+pub struct Reader<S, R>(R, PhantomData<S>);
+
+impl<S, R> Reader<S, R> {
+    /// # Safety
+    /// Every element within the reach of `S` can be read.
+    #[inline(always)]
+    pub unsafe fn new(elements: R) -> Self {
+        Self(elements, PhantomData)
+    }
+}
+
+impl<S, R> Sealed for Reader<S, R> {}
+
+impl<S: Stencil<T, N>, R: Read<T>, T, const N: usize> Window<T, N> for Reader<S, R> {
+    #[inline(always)]
+    fn get(&self, offset: [isize; N]) -> T {
+        let mut point = [0; RANK];
+        unroll!(axis in RANK => if let Some(own) = (axis + N).checked_sub(RANK) {
+            let reach = const { reach_of::<S, T, N>() }[axis] as isize;
+            if -reach <= offset[own] && offset[own] <= reach {
+                point[axis] = offset[own];
+            } else {
+                self.0.refuse(axis as u8, offset[own].clamp(i32::MIN as isize, i32::MAX as isize) as i32);
+            }
+        });
+        // SAFETY: the offset is within the reach, for which `new`'s caller vouches.
+        unsafe { self.0.read(point) }
+    }
+}
+
+/// A GPU thread's note of its stray reads. A trap would end the context, and could not say why.
+#[derive(Default)]
+pub(super) struct Strays {
+    last: Cell<u64>,
+    count: Cell<u32>,
+}
+
+impl Strays {
+    /// A stencil that searches outwards might never stop on the elements that it gets instead.
+    const PATIENCE: u32 = 1 << 22;
+
+    #[inline(always)]
+    pub(super) fn note(&self, stray: Stray) {
+        self.last.set(stray.to_bits());
+        self.count.set(self.count.get() + 1);
+        assert!(self.count.get() < Self::PATIENCE, "a stencil keeps reading past its REACH");
+    }
+
+    /// This is the only atomic of any stencil kernel, which is how `#[op]` tells whether one may stray.
+    ///
+    /// # Safety
+    /// If there was a stray read, `report` is a word that only atomics touch.
+    #[inline(always)]
+    pub(super) unsafe fn report(&self, report: Global<u64>) {
+        if self.last.get() != 0 {
+            // SAFETY: the caller's contract.
+            unsafe { report.atomic() }.fetch_max(self.last.get());
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Launches a pipeline's steps, on a GPU or the simulator.
+
+use super::plan::{Job, Way, volume};
+use super::run::Work;
+use super::stage::{Tiled, past_reach};
+use super::tile;
+use crate::algorithms::copy::download;
+use crate::backend::Geometry;
+use crate::device::Device;
+use crate::error::{Result, error};
+use crate::layout::Layout;
+use crate::memory::Buffer;
+use std::array::from_fn;
+use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Region, Stray, Tiling, pack_len};
+use warpcraft_kernels::tuning::THREADS;
+use warpcraft_std::divisor::SmallDivisor;
+
+/// What a typed kernel needs besides its ops and arrays.
+pub(super) struct Launch<'a> {
+    pub(super) device: &'a Device,
+    pub(super) blocks: usize,
+    pub(super) geometry: Geometry,
+    pub(super) constant: &'a [u8],
+}
+
+fn kernel<'a>(work: &Work<'a>) -> &'a dyn Tiled {
+    match work.links {
+        [_, second] => second.pair.as_deref().expect("the plan fuses only declared pairs"),
+        links => &*links[0].stage,
+    }
+}
+
+/// Queues the steps. It waits only if the compiler could not rule out a read past a stage's reach.
+///
+/// # Safety
+/// The works are the job's plan, with arrays as `Chain::run` makes them.
+pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Result<()> {
+    const WORD: usize = size_of::<u64>();
+    // The simulator runs the source and not the PTX.
+    let may_stray = device.is_simulator() || works.iter().any(|work| kernel(work).may_stray());
+    let reports = Buffer::scratch(device, if may_stray { WORD * works.len() } else { 0 })?;
+    reports.zero(reports.bytes)?;
+    for (number, work) in works.iter().enumerate() {
+        let mut pass = work.pass;
+        if may_stray {
+            pass.report = reports.global(WORD * number..WORD * (number + 1));
+        }
+        // SAFETY: the caller's contract, and a kernel that can report has a word for it.
+        unsafe { launch(device, job, work, pass) }?;
+    }
+    if !may_stray {
+        return Ok(());
+    }
+    let mut words = vec![0u64; works.len()];
+    // SAFETY: both hold a word for each step.
+    unsafe { download(words.as_mut_ptr().cast(), &reports.column(WORD, Layout::flat(works.len()))) }?;
+    match works.iter().zip(words).find_map(|(work, word)| Some((work, Stray::from_bits(word)?))) {
+        None => Ok(()),
+        Some((work, Stray { stage, axis, offset })) => {
+            let stage = &job.stages[work.step.stages.start + usize::from(stage)];
+            Err(error!(Trap, "{}", past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset)))
+        }
+    }
+}
+
+unsafe fn launch(device: &Device, job: &Job, work: &Work<'_>, pass: Pass) -> Result<()> {
+    let step = work.step;
+    let launch = |blocks: usize, threads: usize, shared_bytes: usize| Launch {
+        device,
+        blocks,
+        geometry: Geometry {
+            blocks: [blocks as u32, 1, 1],
+            threads: [threads as u32, 1, 1],
+            shared_bytes: shared_bytes as u32,
+        },
+        constant: &work.constant,
+    };
+    // SAFETY: the caller's contract, and the plan has checked a tiled step's blocks and shared memory.
+    unsafe {
+        match step.way {
+            Way::Blocks { threads, .. } => {
+                let shared_bytes = tile::shared_bytes(job, step.stages.clone(), step.tile);
+                kernel(work)
+                    .launch(&launch(volume(step.tiles()), threads, shared_bytes), tiling(job, work, pass))
+            }
+            _ => work.links[0]
+                .stage
+                .launch_direct(&launch(volume(step.shape).div_ceil(THREADS), THREADS, 0), pass),
+        }
+    }
+}
+
+fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
+    let (step, tiles) = (work.step, work.step.tiles());
+    let sizes = job.sizes(step.stages.clone());
+    let (pack, packs_stages) = (pack_len(&sizes).max(1), step.uses_packs(job));
+
+    let mut regions = [Region { lens: [SmallDivisor::ONE; RANK], corner: 0, strides: [0; LAST] }; 3];
+    let mut start = 0;
+    for (region, staged) in regions.iter_mut().zip(tile::staged(job, step.stages.clone(), step.tile)) {
+        let stride = |axis: usize| staged.lens[axis + 1..].iter().product::<usize>() * staged.size;
+        *region = Region {
+            lens: from_fn(|axis| {
+                SmallDivisor::new((staged.lens[axis] / if axis == LAST { pack } else { 1 }) as u32)
+            }),
+            corner: (start + (0..RANK).map(|axis| staged.corner[axis] * stride(axis)).sum::<usize>()) as u32,
+            strides: from_fn(|axis| stride(axis) as u32),
+        };
+        start += staged.bytes();
+    }
+
+    // Whether, in every tile and row, the packs that start at the tile's corner are contiguous and aligned.
+    let has_packs = |array: &Array, shift: Point, size: usize| {
+        let is_aligned = |bytes: usize| bytes.is_multiple_of((pack * size).min(16));
+        packs_stages
+            && array.strides[LAST] == size as isize
+            && is_aligned(array.at::<RANK>([0, 0, 0, shift[LAST]]).address())
+            && (0..LAST).all(|axis| array.shape[axis] == 1 || is_aligned(array.strides[axis].unsigned_abs()))
+            && (tiles[LAST] == 1 || is_aligned(step.tile[LAST] * size))
+    };
+    Tiling {
+        pass,
+        tile: step.tile.map(|len| len as u32),
+        tiles: tiles.map(|count| SmallDivisor::new(count as u32)),
+        regions,
+        packs_source: has_packs(&pass.source, pass.shift, sizes[0]),
+        packs_stages,
+        packs_target: has_packs(&pass.target, [0; RANK], sizes[sizes.len() - 1]),
+    }
+}

@@ -1,0 +1,127 @@
+//! A stencil with its types left behind, so that a pipeline of any length is a list.
+
+use super::gpu::Launch;
+use super::plan::{Facts, Lens};
+use super::simd::{self, Place, Simd};
+use crate::device::AssumeSync;
+use crate::error::Result;
+use bytemuck::{Pod, pod_read_unaligned};
+use std::marker::PhantomData;
+use warpcraft_kernels::stencil::{Direct, Fused, Pass, RANK, Single, Stencil, Tiling, reach_of};
+use warpcraft_std::divisor::Divisor;
+use warpcraft_std::kernel::Code;
+
+/// The name of a type, without its path or parameters.
+pub(super) fn name_of<S>() -> &'static str {
+    let name = std::any::type_name::<S>();
+    let bare = name.split('<').next().unwrap_or(name);
+    bare.rsplit("::").next().unwrap_or(bare)
+}
+
+/// What to say of a read at `offset` along one of the four axes.
+#[cold]
+pub(super) fn past_reach(name: &str, reach: &[usize], axis: u8, offset: i32) -> String {
+    let axis = (usize::from(axis) + reach.len()).saturating_sub(RANK);
+    format!(
+        "stencil `{name}` reads at offset {offset} along axis {axis}, past its REACH of {reach:?}; raise REACH"
+    )
+}
+
+/// Queues the kernel of one stage, or of two that are fused.
+pub(super) trait Tiled: Send + Sync {
+    /// Whether its PTX may report a read past the reach.
+    fn may_stray(&self) -> bool;
+
+    /// # Safety
+    /// The tiling and the launch are a plan's for these stages, whose ops the device has admitted.
+    unsafe fn launch(&self, launch: &Launch<'_>, tiling: Tiling) -> Result<()>;
+}
+
+pub(super) trait Stage: Tiled {
+    fn facts(&self) -> Facts;
+
+    /// # Safety
+    /// As for [`Tiled::launch`].
+    unsafe fn launch_direct(&self, launch: &Launch<'_>, pass: Pass) -> Result<()>;
+
+    /// # Safety
+    /// As for [`simd::compute`], and the CPU has admitted the op.
+    unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens);
+}
+
+/// The stencil `S` of `T`s.
+pub(super) struct One<S, T, const N: usize>(AssumeSync<S>, PhantomData<fn(T)>);
+
+impl<S, T, const N: usize> One<S, T, N> {
+    pub(super) fn new(op: S) -> Self {
+        Self(AssumeSync(op), PhantomData)
+    }
+}
+
+impl<S: Stencil<T, N>, T: Pod, const N: usize> Tiled for One<S, T, N> {
+    fn may_stray(&self) -> bool {
+        S::MAY_STRAY
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>, tiling: Tiling) -> Result<()> {
+        let kernel =
+            Single::<S, T, N> { tiling, op: *self.0.get(), constant: pod_read_unaligned(launch.constant) };
+        // SAFETY: the caller's contract.
+        unsafe { launch.device.launch(S::code(), launch.geometry, &kernel) }
+    }
+}
+
+impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
+    fn facts(&self) -> Facts {
+        let sizes = const {
+            let is_aligned = align_of::<S::Output>() <= crate::backend::ALIGN;
+            assert!(
+                size_of::<S::Output>() > 0 && is_aligned,
+                "an element must have a size, and be aligned to at most 256 bytes"
+            );
+            [size_of::<T>(), size_of::<S::Output>()]
+        };
+        Facts { name: name_of::<S>(), reach: const { reach_of::<S, T, N>() }, sizes, fuses: false }
+    }
+
+    unsafe fn launch_direct(&self, launch: &Launch<'_>, pass: Pass) -> Result<()> {
+        let shape = pass.target.shape.map(|len| Divisor::new(len as usize));
+        let kernel = Direct::<S, T, N> {
+            pass,
+            shape,
+            op: *self.0.get(),
+            constant: pod_read_unaligned(launch.constant),
+        };
+        // SAFETY: the caller's contract.
+        unsafe { launch.device.launch_blocks(S::code(), launch.blocks, 0, &kernel) }
+    }
+
+    unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens) {
+        // SAFETY: the caller's contract.
+        unsafe { simd::compute::<S, T, N>(*self.0.get(), simd, from, to, lens) }
+    }
+}
+
+/// The stencil `A` of `T`s, fused with `B`.
+pub(super) struct Pair<A, B, T, const N: usize>(AssumeSync<(A, B)>, Code, PhantomData<fn(T)>);
+
+impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> Pair<A, B, T, N> {
+    pub(super) fn if_declared(first: A, second: B) -> Option<Self> {
+        A::fused_with(B::code()).map(|code| Self(AssumeSync((first, second)), code, PhantomData))
+    }
+}
+
+impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> Tiled for Pair<A, B, T, N> {
+    fn may_stray(&self) -> bool {
+        // The fused kernel is in the first stencil's PTX.
+        A::MAY_STRAY
+    }
+
+    unsafe fn launch(&self, launch: &Launch<'_>, tiling: Tiling) -> Result<()> {
+        let &(first, second) = self.0.get();
+        let kernel =
+            Fused::<A, B, T, N> { tiling, first, second, constant: pod_read_unaligned(launch.constant) };
+        // SAFETY: the caller's contract, and the code is that of this pair.
+        unsafe { launch.device.launch(self.1, launch.geometry, &kernel) }
+    }
+}

@@ -1,0 +1,110 @@
+//! What a tile takes up, and the tile of a schedule that names none. The sizes were measured on an H100 and a Zen 3.
+
+use super::plan::{Job, Lens, Step, grown, volume};
+use std::ops::Range;
+use warpcraft_kernels::stencil::{LAST, RANK, pack_len};
+
+/// The packs in a row of a GPU's tile, so that a warp takes one row.
+const ROW_PACKS: usize = 32;
+/// The packs in a GPU's tile.
+const TILE_PACKS: usize = 1024;
+/// The packs that a thread takes.
+const THREAD_PACKS: usize = 4;
+/// The shared memory that still lets several blocks share a multiprocessor.
+const MODEST_SHARED_BYTES: usize = 56 << 10;
+
+/// The bytes in a row of the CPU's tile. Prefetchers want long ones.
+const ROW_BYTES: usize = 16 << 10;
+/// The bytes of the widest array in the CPU's tile, which should stay in the second-level cache.
+const CACHE_BYTES: usize = 128 << 10;
+/// The most bytes that a long reach may make of that.
+const MOST_CACHE_BYTES: usize = 16 << 20;
+
+fn pack(job: &Job, stages: Range<usize>) -> usize {
+    pack_len(&job.sizes(stages)).max(1)
+}
+
+/// The elements that a GPU's thread takes.
+pub(super) fn lanes(job: &Job, stages: Range<usize>) -> usize {
+    THREAD_PACKS * pack(job, stages)
+}
+
+/// One stage's input in shared memory. Its columns are rounded up to whole packs, the halo's too.
+pub(super) struct Staged {
+    pub(super) lens: Lens,
+    /// Where the tile's corner is in it.
+    pub(super) corner: Lens,
+    pub(super) size: usize,
+}
+
+impl Staged {
+    pub(super) fn bytes(&self) -> usize {
+        volume(self.lens).saturating_mul(self.size).saturating_add(15) & !15
+    }
+}
+
+/// What each of these stages reads, then the tile itself.
+pub(super) fn staged(job: &Job, stages: Range<usize>, mut tile: Lens) -> impl Iterator<Item = Staged> {
+    let (sizes, pack) = (job.sizes(stages.clone()), pack(job, stages.clone()));
+    tile[LAST] = tile[LAST].checked_next_multiple_of(pack).unwrap_or(usize::MAX);
+    sizes.into_iter().zip(stages.start..).map(move |(size, stage)| {
+        let mut corner = job.halo(stage..stages.end);
+        corner[LAST] = corner[LAST].next_multiple_of(pack);
+        Staged { lens: grown(tile, corner), corner, size }
+    })
+}
+
+/// The shared memory of a block.
+pub(super) fn shared_bytes(job: &Job, stages: Range<usize>, tile: Lens) -> usize {
+    staged(job, stages.clone(), tile)
+        .take(stages.len())
+        .map(|input| input.bytes())
+        .fold(0, usize::saturating_add)
+}
+
+/// What a tile reads for each element that it writes.
+fn overhead(tile: Lens, halo: Lens) -> f64 {
+    volume(grown(tile, halo)) as f64 / volume(tile) as f64
+}
+
+/// Starts with one row of `width`, and doubles the axis that most lessens the halo's share while `may_grow` agrees.
+fn grow(step: &Step, halo: Lens, width: usize, may_grow: impl Fn(Lens, Lens) -> bool) -> Lens {
+    let mut tile = [1, 1, 1, width.min(step.shape[LAST].next_power_of_two())];
+    loop {
+        let doubled = (0..RANK).rev().filter(|&axis| tile[axis] < step.shape[axis]).map(|axis| {
+            let mut doubled = tile;
+            doubled[axis] *= 2;
+            doubled
+        });
+        let allowed = doubled.filter(|&doubled| may_grow(tile, doubled));
+        match allowed.min_by(|&a, &b| overhead(a, halo).total_cmp(&overhead(b, halo))) {
+            Some(doubled) => tile = doubled,
+            None => return tile,
+        }
+    }
+}
+
+/// A tile whose input fits `most` bytes of shared memory, if any does.
+pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
+    let (halo, pack) = (job.halo(step.stages.clone()), pack(job, step.stages.clone()));
+    let bytes = |tile: Lens| shared_bytes(job, step.stages.clone(), tile);
+    let modest = most.min(MODEST_SHARED_BYTES);
+    let mut width = ROW_PACKS * pack;
+    // Rows give way where a long reach across them leaves no room.
+    while width > pack.max(8) && bytes([1, 1, 1, width]) > modest / 4 {
+        width /= 2;
+    }
+    grow(step, halo, width, |tile, doubled| match overhead(tile, halo) > 4.0 {
+        true => bytes(doubled) <= most,
+        false => bytes(doubled) <= modest && volume(doubled) <= TILE_PACKS * pack,
+    })
+}
+
+pub(super) fn for_cpu(job: &Job, step: &Step) -> Lens {
+    let halo = job.halo(step.stages.clone());
+    let size = job.sizes(step.stages.clone()).into_iter().max().unwrap_or(1);
+    grow(step, halo, ROW_BYTES.div_ceil(size), |tile, doubled| {
+        let most = if overhead(tile, halo) > 1.5 { MOST_CACHE_BYTES } else { CACHE_BYTES };
+        volume(std::array::from_fn(|axis| doubled[axis].min(step.shape[axis]))) * size <= most
+    })
+}

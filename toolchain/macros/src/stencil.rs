@@ -1,0 +1,48 @@
+//! What `#[op]` emits for a stencil: its kernels, and one for each stencil that `then = [..]` lists.
+
+use crate::embed;
+use crate::types::with_lifetimes;
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{AngleBracketedGenericArguments, Error, GenericArgument, ItemImpl, Type};
+
+/// The types that `then` lists.
+pub(crate) fn followers(listed: Vec<GenericArgument>) -> syn::Result<Vec<Type>> {
+    let follower = |value| match value {
+        GenericArgument::Type(ty) => Ok(with_lifetimes(&ty, "'static")),
+        other => Err(Error::new_spanned(other, "`then` lists the types of stencils")),
+    };
+    listed.into_iter().map(follower).collect()
+}
+
+/// The entry points of the instance `name` of `item`, an impl of `Stencil<arguments>`, and its `CompiledStencil`.
+pub(crate) fn kernels(
+    name: &str,
+    item: &ItemImpl,
+    arguments: &AngleBracketedGenericArguments,
+    followers: &[Type],
+) -> TokenStream {
+    let private = quote!(::warpcraft::__private);
+    let (op, static_op) = (&item.self_ty, with_lifetimes(&item.self_ty, "'static"));
+    let (input, rank, lifetimes) = (&arguments.args[0], &arguments.args[1], item.generics.lifetimes());
+    let output = quote!(<#static_op as ::warpcraft::kernel::Stencil #arguments>::Output);
+    let numbers = Vec::from_iter((0..followers.len()).map(|number| number.to_string()));
+    // A kernel reports a read past the reach with its only atomic.
+    let may_stray = embed::text(name).is_none_or(|ptx| ptx.contains("atom."));
+    quote! {
+        unsafe impl<#(#lifetimes),*> #private::CompiledStencil #arguments for #op {
+            const MAY_STRAY: bool = #may_stray;
+
+            fn fused_with(_next: #private::Code) -> ::core::option::Option<#private::Code> {
+                #(
+                    if _next.instance == <#followers as #private::Compiled<#private::StencilKey<#output, #rank>>>::code().instance {
+                        let own = <Self as #private::Compiled<#private::StencilKey #arguments>>::code();
+                        return ::core::option::Option::Some(#private::Code { instance: [#numbers, #name, ""], ..own });
+                    }
+                )*
+                ::core::option::Option::None
+            }
+        }
+        #private::stencil_entries!(#name, #static_op, #input, #rank #(, #numbers => #followers)*);
+    }
+}
