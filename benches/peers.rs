@@ -2,12 +2,14 @@
 //!
 //! Each takes jobs as arguments, and answers those that it knows with a line `JOB<tab>LIBRARY<tab>MILLISECONDS`.
 
+use crate::case::Outcome;
 use indicatif::ProgressBar;
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, ChildStdout, Command, Stdio};
 
-const PROGRAMS: [&str; 3] = ["cub-toolkit", "cub-newest", "frameworks.py"];
+const PROGRAMS: [&str; 4] = ["cub-toolkit", "cub-newest", "frameworks.py", "ndimage_blur.py"];
 
 /// For each job, every library's time.
 pub type Times = HashMap<String, Vec<(String, f64)>>;
@@ -46,4 +48,51 @@ pub fn run(jobs: &[&str], progress: &ProgressBar) -> (Times, Vec<String>) {
         }
     }
     (times, missing)
+}
+
+/// Halide's blur, which runs when it is told to, so that it can take turns with ours.
+pub struct Halide {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+    schedule: String,
+}
+
+impl Halide {
+    /// Waits while it looks for its best schedule. If it cannot run, this says so.
+    pub fn start(element: &str, [rows, columns]: [usize; 2]) -> Option<Self> {
+        let start = || -> Outcome<Self> {
+            let mut command = Command::new(folder().join("halide_blur.py"));
+            command.arg(element).args([rows, columns].map(|len| len.to_string()));
+            command.env("PYTHONPATH", folder().with_file_name("halide"));
+            let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+            let answers = BufReader::new(process.stdout.take().ok_or("no pipe")?);
+            let mut halide = Self { process, answers, schedule: String::new() };
+            halide.schedule = halide.answer()?;
+            Ok(halide)
+        };
+        start()
+            .inspect_err(|error| eprintln!("Halide did not run ({error}); `scripts/peers` installs it"))
+            .ok()
+    }
+
+    fn answer(&mut self) -> Outcome<String> {
+        Ok((&mut self.answers).lines().next().ok_or("it gave no answer")??)
+    }
+
+    pub fn name(&self) -> String {
+        format!("Halide ({})", self.schedule)
+    }
+
+    /// The milliseconds of one run.
+    pub fn time(&mut self) -> Outcome<f64> {
+        writeln!(self.process.stdin.as_ref().ok_or("no pipe")?)?;
+        Ok(self.answer()?.parse()?)
+    }
+}
+
+impl Drop for Halide {
+    /// Waiting closes its input, at which it ends.
+    fn drop(&mut self) {
+        _ = self.process.wait();
+    }
 }

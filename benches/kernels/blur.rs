@@ -52,3 +52,19 @@ impl<T: Pixel> Stencil<T::Total, 2> for BlurY<T> {
         T::mean_of_nine(p.get([-1, 0]) + p.get([0, 0]) + p.get([1, 0]))
     }
 }
+
+/// Counts the elements that are not the mean of the input's nine around them, with clamped edges.
+#[kernel(T = [u8, f32])]
+pub fn audit_blur<T: Pixel>(result: &[T], width: usize, faults: Atomics<u64>) {
+    let height = result.len() / width;
+    for i in (thread::index()..result.len()).step_by(thread::count()) {
+        let near = |middle: usize, len: usize, k: usize| (middle + k).saturating_sub(1).min(len - 1);
+        let pixel = |y, x| {
+            noise::<T>(near(i / width, height, y) * width + near(i % width, width, x)).cast::<T::Total>()
+        };
+        let row = |y| pixel(y, 0) + pixel(y, 1) + pixel(y, 2);
+        if result[i] != T::mean_of_nine(row(0) + row(1) + row(2)) {
+            faults.at(0).fetch_add(1);
+        }
+    }
+}

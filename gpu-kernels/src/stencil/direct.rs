@@ -1,7 +1,7 @@
 //! The kernel for a reach so long that no tile's input fits shared memory.
 
 use super::pass::{Pass, has};
-use super::window::{Read, Reader, Stray, Strays};
+use super::window::{Read, Reader, Strays};
 use super::{LAST, Point, RANK, Stencil};
 use crate::tuning::THREADS;
 use bytemuck::Pod;
@@ -49,7 +49,7 @@ impl<T: Pod, const N: usize> Read<T> for InGlobal<'_, T, N> {
 
     #[inline(always)]
     fn refuse(&self, axis: u8, offset: i32) {
-        self.strays.note(Stray { stage: 0, axis, offset });
+        self.strays.note(0, axis, offset);
     }
 }
 

@@ -22,6 +22,7 @@ pub use window::{Read, Reader, Stray};
 
 use bytemuck::Pod;
 use core::marker::PhantomData;
+use core::ops::RangeInclusive;
 use warpcraft_std::args::Value;
 use warpcraft_std::kernel::{Code, Compiled};
 
@@ -82,6 +83,19 @@ pub const fn reach_of<S: Stencil<T, N>, T, const N: usize>() -> [usize; RANK] {
         axis += 1;
     }
     reach
+}
+
+/// The values of `range`, from a loop whose number of turns the optimiser can see.
+#[inline(always)]
+pub fn counted_range<I: Copy>(range: RangeInclusive<I>) -> impl Iterator<Item = I>
+where
+    RangeInclusive<I>: Iterator<Item = I>,
+{
+    let (start, end) = (*range.start(), *range.end());
+    (0..range.size_hint().0).map(
+        #[inline(always)]
+        move |turn| (start..=end).nth(turn).unwrap_or(end),
+    )
 }
 
 /// Emits the entry points of a [`Stencil`], and one for each stencil that it may be fused with.

@@ -32,6 +32,18 @@ impl Array {
         });
         self.data.offset(bytes)
     }
+
+    /// [`at`](Self::at), if it is known that rows are contiguous runs of elements of `size` bytes.
+    #[inline(always)]
+    pub(super) fn in_rows<const N: usize>(&self, [a, b, c, column]: Point, size: usize) -> Global<u8> {
+        self.at::<N>([a, b, c, 0]).offset(column * size as isize)
+    }
+
+    /// The same elements, with their indices counted from `corner`.
+    #[inline(always)]
+    pub(super) fn from<const N: usize>(&self, corner: Point) -> Self {
+        Self { data: self.at::<N>(corner).settled(), ..*self }
+    }
 }
 
 /// What stands for an element past an edge.

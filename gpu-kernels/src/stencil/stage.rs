@@ -5,7 +5,7 @@
 
 use super::staging::{Pack, Words, load_shared};
 use super::sweep::{Local, Region, Sweep, deal};
-use super::window::{Read, Reader, Stray, Strays};
+use super::window::{Read, Reader, Strays};
 use super::{LAST, Point, RANK, Stencil, reach_of};
 use crate::columns::Packed;
 use bytemuck::Pod;
@@ -73,7 +73,7 @@ impl<K, S, T: Pod, const N: usize> Read<T> for InShared<'_, Stage<'_, K, S, T, N
 
     #[inline(always)]
     fn refuse(&self, axis: u8, offset: i32) {
-        self.0.strays.note(Stray { stage: self.0.number, axis, offset });
+        self.0.strays.note(self.0.number, axis, offset);
     }
 }
 
@@ -91,7 +91,7 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Read<T> for InRegister
 
     #[inline(always)]
     fn refuse(&self, axis: u8, offset: i32) {
-        self.0.strays.note(Stray { stage: self.0.number, axis, offset });
+        self.0.strays.note(self.0.number, axis, offset);
     }
 }
 

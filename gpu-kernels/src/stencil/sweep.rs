@@ -53,6 +53,12 @@ pub(super) struct Sweep<'a, const N: usize> {
 }
 
 impl<const N: usize> Sweep<'_, N> {
+    /// Has every element go singly.
+    #[inline(always)]
+    pub(super) fn without_packs(self) -> Self {
+        Self { packed: [self.end[LAST]; 2], ..self }
+    }
+
     /// Has the whole packs between two columns go as packs.
     #[inline(always)]
     pub(super) fn with_packs(self, from: i32, to: i32) -> Self {

@@ -7,9 +7,9 @@ use super::{LAST, Point, RANK};
 use crate::columns::Packed;
 use bytemuck::Pod;
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 use warpcraft_std::divisor::SmallDivisor;
-use warpcraft_std::global::Global;
-use warpcraft_std::{always_inline, thread, unroll};
+use warpcraft_std::{afresh, thread, unroll};
 
 /// The loads that a thread has in flight before it waits for one.
 const LOADS: usize = 5;
@@ -46,7 +46,7 @@ pub(super) struct Tile<'a, K, const N: usize> {
 }
 
 #[inline(always)]
-fn widen(index: Local) -> Point {
+pub(super) fn widen(index: Local) -> Point {
     [index[0] as isize, index[1] as isize, index[2] as isize, index[3] as isize]
 }
 
@@ -92,15 +92,10 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
         }
     }
 
-    /// The place in the target of each index of the tile.
+    /// The target, with its indices counted from the tile's corner.
     #[inline(always)]
-    pub(super) fn target(&self) -> impl Fn(Local) -> Global<u8> + Copy {
-        let target = &self.tiling.pass.target;
-        let from_corner = Array { data: target.at::<N>(self.corner).settled(), ..*target };
-        always_inline(
-            #[inline(always)]
-            move |index: Local| from_corner.at::<N>(widen(index)),
-        )
+    pub(super) fn target(&self) -> Array {
+        self.tiling.pass.target.from::<N>(self.corner)
     }
 
     /// Fills the first region, which has this halo, from the source.
@@ -109,101 +104,141 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
     /// The source holds `T`s, the tiling is as the host makes it, and nothing else touches the region meanwhile.
     #[inline(always)]
     pub(super) unsafe fn load<T: Pod>(&self, halo: [usize; RANK], constant: T) {
-        let (pass, mut sweep) = (&self.tiling.pass, self.sweep(0, halo));
+        let (pass, all) = (&self.tiling.pass, self.sweep(0, halo));
         let corner = sum(self.corner, pass.shift);
-        let mut rows_inside = true;
-        unroll!(axis in LAST => if has::<N>(axis) {
-            rows_inside &= corner[axis] + sweep.start[axis] as isize >= 0;
-            rows_inside &= corner[axis] + sweep.end[axis] as isize <= pass.source.shape[axis];
+        // The source's ends, as far as they matter here. Packs run on past the halo, as far as a row does.
+        let (mut low, mut high, mut inside, mut is_cut) = (all.start, all.end, all, false);
+        unroll!(axis in RANK => if has::<N>(axis) {
+            let slack = if axis == LAST { all.pack } else { 0 };
+            low[axis] = (-corner[axis]).max((all.start[axis] - slack) as isize).min(all.end[axis] as isize) as i32;
+            high[axis] = (pass.source.shape[axis] - corner[axis]).min((all.end[axis] + slack) as isize).max(low[axis] as isize) as i32;
+            inside.start[axis] = low[axis].max(all.start[axis]);
+            inside.end[axis] = high[axis].min(all.end[axis]).max(inside.start[axis]);
+            is_cut |= (inside.start[axis] != all.start[axis]) | (inside.end[axis] != all.end[axis]);
         });
-        // Packs run on past the halo, as far as the source's row does.
-        let (first, last) = (sweep.start[LAST] & -sweep.pack, sweep.end[LAST] + sweep.pack - 1);
-        let within = always_inline(
-            #[inline(always)]
-            |column: isize| (column - corner[LAST]).max(first as isize).min(last as isize) as i32,
-        );
-        let (first, last) = (within(0), within(pass.source.shape[LAST]));
-        let all_inside = rows_inside && first <= sweep.start[LAST] && sweep.end[LAST] <= last;
-        if K::LEN > 0 && self.tiling.packs_source {
-            sweep = sweep.with_packs(first, last);
+        inside = inside.without_packs();
+        if K::LEN > 0 && self.tiling.packs_source && inside.start[LAST] < inside.end[LAST] {
+            let (first, last) = (all.start[LAST] & -all.pack, all.end[LAST] + all.pack - 1);
+            inside = inside.with_packs(low[LAST].max(first), high[LAST].min(last));
         }
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.load_inside::<T>(inside, corner);
+            if is_cut {
+                self.load_outside(all, inside, corner, constant);
+            }
+        }
+    }
 
-        let from_corner = Array { data: pass.source.at::<N>(corner).settled(), ..pass.source };
-        let locate = always_inline(
-            #[inline(always)]
-            |index: Local, is_inside: bool| match is_inside {
-                true => Some(from_corner.at::<N>(widen(index))),
-                false => pass.locate::<N>(sum(corner, widen(index))),
-            },
-        );
-        let (size, bytes) = (size_of::<T>(), K::LEN * size_of::<T>());
+    /// Loads the part that lies in the source, in which the tile's corner is at `corner`.
+    #[inline(always)]
+    unsafe fn load_inside<T: Pod>(&self, inside: Sweep<'_, N>, corner: Point) {
+        let (source, size, bytes) = (&self.tiling.pass.source, size_of::<T>(), K::LEN * size_of::<T>());
+        let from_corner = source.from::<N>(corner);
         // SAFETY: a pack lies within one row of the source and is aligned, as is its place in the region. Each
         // place belongs to one thread.
         unsafe {
             if K::LEN > 0 {
-                let mut constants = Pack::EMPTY;
-                unroll!(k in K::LEN => constants.set(k, constant));
-                let packs = always_inline(
+                in_batches::<Pack>(
+                    inside.packs(),
                     #[inline(always)]
-                    |is_inside: bool| {
-                        in_batches(
-                            sweep.packs(),
-                            constants,
-                            #[inline(always)]
-                            |number, pack| {
-                                let (index, is_needed) = sweep.pack(number);
-                                if is_needed && let Some(from) = locate(index, is_inside) {
-                                    from.read_bytes(pack.bytes(), bytes, piece(bytes));
-                                }
-                                is_needed.then_some(sweep.region.place::<N>(index, size))
-                            },
-                            #[inline(always)]
-                            |place, pack| store_shared(place, pack.bytes(), bytes),
-                        )
+                    |number| inside.pack(number),
+                    #[inline(always)]
+                    |index, to| {
+                        from_corner.in_rows::<N>(widen(index), size).read_bytes(to, bytes, piece(bytes))
                     },
+                    #[inline(always)]
+                    |index| inside.region.place::<N>(index, size),
+                    bytes,
                 );
-                if rows_inside { packs(true) } else { packs(false) }
             }
-            in_batches(
-                sweep.singles(),
-                constant,
+            in_batches::<T>(
+                inside.singles(),
                 #[inline(always)]
-                |number, element| {
-                    let (index, is_needed) = sweep.single(number);
-                    if is_needed && let Some(from) = locate(index, all_inside) {
-                        *element = from.cast().read();
+                |number| inside.single(number),
+                #[inline(always)]
+                |index, to| to.cast::<T>().write(from_corner.at::<N>(widen(index)).cast().read()),
+                #[inline(always)]
+                |index| inside.region.place::<N>(index, size),
+                size,
+            );
+        }
+    }
+
+    /// Loads the rest of `all`, as a slab on each side of each axis.
+    #[inline(always)]
+    unsafe fn load_outside<T: Pod>(
+        &self,
+        all: Sweep<'_, N>,
+        inside: Sweep<'_, N>,
+        corner: Point,
+        constant: T,
+    ) {
+        // Few tiles get here, so the count is hidden to keep this one short loop.
+        for side in 2 * (RANK - N) as u32..afresh(2 * RANK as u32) {
+            let mut slab = all;
+            unroll!(axis in RANK => if has::<N>(axis) {
+                (slab.start[axis], slab.end[axis]) = match side.wrapping_sub(2 * axis as u32) {
+                    0 => (all.start[axis], inside.start[axis]),
+                    1 => (inside.end[axis], all.end[axis]),
+                    2..8 => (inside.start[axis], inside.end[axis]),
+                    _ => (all.start[axis], all.end[axis]),
+                }
+            });
+            let slab = slab.without_packs();
+            deal(
+                slab.singles(),
+                1,
+                #[inline(always)]
+                |number| {
+                    if let (index, true) = slab.single(number) {
+                        let from = self.tiling.pass.locate::<N>(sum(corner, widen(index)));
+                        // SAFETY: `locate` gives an element of the source, and no other slab has the index.
+                        unsafe {
+                            let element: T =
+                                if let Some(from) = from { from.cast().read() } else { constant };
+                            store_shared(
+                                slab.region.place::<N>(index, size_of::<T>()),
+                                (&raw const element).cast(),
+                                size_of::<T>(),
+                            );
+                        }
                     }
-                    is_needed.then_some(sweep.region.place::<N>(index, size))
                 },
-                #[inline(always)]
-                |place, element| store_shared(place, (&raw const *element).cast(), size),
             );
         }
     }
 }
 
-/// Moves this thread's share of `count` values, each of which starts as `initial`. `load` says where `store` is to
-/// put one, if anywhere.
+/// Moves this thread's share of `count` runs of `bytes` to shared memory, by way of `V`s in registers.
+///
+/// # Safety
+/// `load` fills that many bytes, and `place` is where [`store_shared`] may put them.
 #[inline(always)]
-fn in_batches<V: Copy>(
+unsafe fn in_batches<V: Copy>(
     count: u32,
-    initial: V,
-    load: impl Fn(u32, &mut V) -> Option<u32>,
-    store: impl Fn(u32, &mut V),
+    find: impl Fn(u32) -> (Local, bool),
+    load: impl Fn(Local, *mut u8),
+    place: impl Fn(Local) -> u32,
+    bytes: usize,
 ) {
+    const NOWHERE: u32 = u32::MAX;
     deal(
         count,
         LOADS as u32,
         #[inline(always)]
         |first| {
-            let (mut values, mut places) = ([initial; LOADS], [None; LOADS]);
+            let (mut values, mut places) = ([MaybeUninit::<V>::uninit(); LOADS], [NOWHERE; LOADS]);
             unroll!(k in LOADS => {
                 let number = first + k as u32 * thread::block_dim_x();
-                if number < count {
-                    places[k] = load(number, &mut values[k]);
+                let (index, is_needed) = find(number);
+                if (number < count) & is_needed {
+                    load(index, values[k].as_mut_ptr().cast());
+                    places[k] = place(index);
                 }
             });
-            unroll!(k in LOADS => if let Some(place) = places[k] { store(place, &mut values[k]) });
+            // SAFETY: the caller's contract.
+            unroll!(k in LOADS => if places[k] != NOWHERE { unsafe { store_shared(places[k], values[k].as_ptr().cast(), bytes) } });
         },
     );
 }

@@ -2,7 +2,7 @@
 
 use super::stage::Stage;
 use super::staging::{PACK_BYTES, piece, store_shared};
-use super::tile::{Tile, Tiling};
+use super::tile::{Tile, Tiling, widen};
 use super::window::Strays;
 use super::{RANK, Stencil, reach_of};
 use crate::columns::Packed;
@@ -146,9 +146,15 @@ unsafe fn finish<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize>(
             tile.sweep(number + 1, [0; RANK]),
             tiling.packs_target,
             #[inline(always)]
-            |index, pack| target(index).write_bytes(pack, bytes, piece(bytes)),
+            |index, pack| {
+                target.in_rows::<N>(widen(index), size_of::<S::Output>()).write_bytes(
+                    pack,
+                    bytes,
+                    piece(bytes),
+                )
+            },
             #[inline(always)]
-            |index, result| target(index).cast().write(result),
+            |index, result| target.at::<N>(widen(index)).cast().write(result),
         );
         strays.report(tiling.pass.report);
     }

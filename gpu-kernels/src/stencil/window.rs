@@ -91,9 +91,11 @@ impl Strays {
     /// A stencil that searches outwards might never stop on the elements that it gets instead.
     const PATIENCE: u32 = 1 << 22;
 
-    #[inline(always)]
-    pub(super) fn note(&self, stray: Stray) {
-        self.last.set(stray.to_bits());
+    /// Out of line, so that a stencil's loops stay short enough to unroll.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn note(&self, stage: u8, axis: u8, offset: i32) {
+        self.last.set(Stray { stage, axis, offset }.to_bits());
         self.count.set(self.count.get() + 1);
         assert!(self.count.get() < Self::PATIENCE, "a stencil keeps reading past its REACH");
     }

@@ -80,6 +80,6 @@ pub(crate) mod for_kernels {
 }
 
 pub(crate) mod for_macros {
-    pub use warpcraft_kernels::stencil::{CompiledStencil, StencilKey};
+    pub use warpcraft_kernels::stencil::{CompiledStencil, StencilKey, counted_range};
     pub use warpcraft_kernels::stencil_entries;
 }

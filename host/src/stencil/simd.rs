@@ -99,8 +99,15 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Read<T> for InRows<S, T, N> {
 
     #[inline(always)]
     fn refuse(&self, axis: u8, offset: i32) {
-        panic!("{}", past_reach(name_of::<S>(), &S::REACH, axis, offset))
+        refuse(name_of::<S>, &const { S::REACH }, axis, offset)
     }
+}
+
+/// Out of line, so that a stencil's loops stay short enough to unroll.
+#[cold]
+#[inline(never)]
+fn refuse(name: fn() -> &'static str, reach: &[usize], axis: u8, offset: i32) -> ! {
+    panic!("{}", past_reach(name(), reach, axis, offset))
 }
 
 /// Computes a box of these lengths.
@@ -119,11 +126,8 @@ pub(super) unsafe fn compute<S: Stencil<T, N>, T: Pod, const N: usize>(
         ($($features:literal)?, $is_vector:literal) => {{
             $(#[target_feature(enable = $features)])?
             unsafe fn on_unit<S: Stencil<T, N>, T: Pod, const N: usize>(op: S, from: Place, to: Place, lens: Lens) {
-                for_each_row(lens, #[inline(always)] |index| {
-                    let results = with_exposed_provenance_mut(to.from(index).address);
-                    // SAFETY: the contract of `compute`.
-                    unsafe { row::<S, T, N, $is_vector>(op, from.from(index), std::slice::from_raw_parts_mut(results, lens[LAST])) }
-                })
+                // SAFETY: the contract of `compute`.
+                unsafe { rows::<S, T, N, $is_vector>(op, from, to, lens) }
             }
             on_unit::<S, T, N> as unsafe fn(S, Place, Place, Lens)
         }};
@@ -138,6 +142,31 @@ pub(super) unsafe fn compute<S: Stencil<T, N>, T: Pod, const N: usize>(
     };
     // SAFETY: the caller's contract, and `holding` has found the unit.
     unsafe { on_unit(op, from, to, lens) }
+}
+
+/// A closure in a function with target features is not inlined into others, so this one stands apart.
+#[inline(always)]
+unsafe fn rows<S: Stencil<T, N>, T: Pod, const N: usize, const IS_VECTOR: bool>(
+    op: S,
+    from: Place,
+    to: Place,
+    lens: Lens,
+) {
+    for_each_row(
+        lens,
+        #[inline(always)]
+        |index| {
+            let results = with_exposed_provenance_mut(to.from(index).address);
+            // SAFETY: the contract of `compute`.
+            unsafe {
+                row::<S, T, N, IS_VECTOR>(
+                    op,
+                    from.from(index),
+                    std::slice::from_raw_parts_mut(results, lens[LAST]),
+                )
+            }
+        },
+    )
 }
 
 /// The loop that the compiler vectorises.

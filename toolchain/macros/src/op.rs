@@ -107,6 +107,10 @@ fn for_impl(mut choices: Choices, mut item: ItemImpl) -> syn::Result<TokenStream
     let is_stencil = segment.ident == "Stencil";
     let followers = if is_stencil { stencil::followers(choices.take("then"))? } else { Vec::new() };
 
+    if is_stencil {
+        stencil::count_loops(&mut item);
+    }
+
     let mut output = None;
     for member in &mut item.items {
         match member {

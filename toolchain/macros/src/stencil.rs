@@ -4,7 +4,11 @@ use crate::embed;
 use crate::types::with_lifetimes;
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{AngleBracketedGenericArguments, Error, GenericArgument, ItemImpl, Type};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    AngleBracketedGenericArguments, Error, Expr, ExprForLoop, GenericArgument, ItemImpl, RangeLimits, Type,
+    parse_quote,
+};
 
 /// The types that `then` lists.
 pub(crate) fn followers(listed: Vec<GenericArgument>) -> syn::Result<Vec<Type>> {
@@ -13,6 +17,23 @@ pub(crate) fn followers(listed: Vec<GenericArgument>) -> syn::Result<Vec<Type>> 
         other => Err(Error::new_spanned(other, "`then` lists the types of stencils")),
     };
     listed.into_iter().map(follower).collect()
+}
+
+/// Has each `for x in a..=b` count its turns. Written so, it is not unrolled for the GPU nor vectorised round on the CPU.
+pub(crate) fn count_loops(item: &mut ItemImpl) {
+    struct Counter;
+    impl VisitMut for Counter {
+        fn visit_expr_for_loop_mut(&mut self, each: &mut ExprForLoop) {
+            visit_mut::visit_expr_for_loop_mut(self, each);
+            if let Expr::Range(range) = &*each.expr
+                && range.start.is_some()
+                && matches!(range.limits, RangeLimits::Closed(_))
+            {
+                *each.expr = parse_quote!(::warpcraft::__private::counted_range(#range));
+            }
+        }
+    }
+    Counter.visit_item_impl_mut(item);
 }
 
 /// The entry points of the instance `name` of `item`, an impl of `Stencil<arguments>`, and its `CompiledStencil`.
