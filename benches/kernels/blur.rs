@@ -45,7 +45,7 @@ impl<T: Pixel> Stencil<T, 2> for BlurX {
 pub struct BlurY<T>(pub core::marker::PhantomData<T>);
 
 #[op(T = [u8, f32])]
-impl<T: Pixel> Stencil<T::Total, 2> for BlurY<T> {
+impl<T: Pixel> Stencil<<T as Pixel>::Total, 2> for BlurY<T> {
     type Output = T;
     const REACH: [usize; 2] = [1, 0];
     fn at(&self, p: impl Window<T::Total, 2>) -> T {

@@ -119,7 +119,6 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Stage<'_, K, S, T, N> 
             }
             deal(
                 sweep.packs(),
-                1,
                 #[inline(always)]
                 |number| {
                     if let (index, true) = sweep.pack(number) {
@@ -129,16 +128,12 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Stage<'_, K, S, T, N> 
                 },
             );
         }
-        deal(
-            sweep.singles(),
-            1,
+        sweep.for_each_single(
             #[inline(always)]
-            |number| {
-                if let (index, true) = sweep.single(number) {
-                    let elements = InShared(self, self.input.place::<N>(index, size_of::<T>()));
-                    // SAFETY: the caller's contract.
-                    store_single(index, self.op.at(unsafe { Reader::<S, _>::new(elements) }));
-                }
+            |index| {
+                let elements = InShared(self, self.input.place::<N>(index, size_of::<T>()));
+                // SAFETY: the caller's contract.
+                store_single(index, self.op.at(unsafe { Reader::<S, _>::new(elements) }));
             },
         );
     }

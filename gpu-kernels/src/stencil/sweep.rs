@@ -3,6 +3,7 @@
 use super::pass::has;
 use super::{LAST, RANK};
 use warpcraft_std::divisor::SmallDivisor;
+use warpcraft_std::warp::WARP_SIZE;
 use warpcraft_std::{thread, unroll};
 
 /// An index counted from a tile's corner. In the halo it may be negative.
@@ -105,37 +106,72 @@ impl<const N: usize> Sweep<'_, N> {
         (index, is_needed & (self.packed[0] <= column) & (column < self.packed[1]))
     }
 
-    /// The columns before the packs, and all those that are in none.
+    /// Calls `work` with each of this thread's elements that are in no pack.
     #[inline(always)]
-    fn loose_columns(&self) -> (u32, u32) {
+    pub(super) fn for_each_single(&self, mut work: impl FnMut(Local)) {
+        self.for_each_run(
+            #[inline(always)]
+            |run| {
+                let mut number = run.first;
+                while number < run.len {
+                    work(run.index(number));
+                    number += run.step;
+                }
+            },
+        );
+    }
+
+    /// Calls `work` with each of this thread's runs of the elements that are in no pack.
+    #[inline(always)]
+    pub(super) fn for_each_run(&self, mut work: impl FnMut(Run)) {
         let before = (self.packed[0] - self.start[LAST]).max(0) as u32;
-        (before, before + (self.end[LAST] - self.packed[1]).max(0) as u32)
-    }
-
-    /// How many single elements are numbered.
-    #[inline(always)]
-    pub(super) fn singles(&self) -> u32 {
-        self.rows() * self.loose_columns().1
-    }
-
-    /// Where a numbered single element is, and whether it is needed.
-    #[inline(always)]
-    pub(super) fn single(&self, number: u32) -> (Local, bool) {
-        let (before, all) = self.loose_columns();
-        let (row, k) = if N > 1 { (number / all.max(1), number % all.max(1)) } else { (0, number) };
-        self.index(
-            row,
-            if k < before { self.start[LAST] + k as i32 } else { self.packed[1] + (k - before) as i32 },
-        )
+        let (rows, len) = (self.rows(), before + (self.end[LAST] - self.packed[1]).max(0) as u32);
+        if rows == 0 || len == 0 {
+            return;
+        }
+        // A row goes to a warp, or to several if there are few rows, so that finding it is seldom paid for.
+        let step = len.min((thread::block_dim_x() >> rows.ilog2()).max(WARP_SIZE));
+        let gap = self.packed[1] - self.start[LAST] - before as i32;
+        deal(
+            rows * step,
+            #[inline(always)]
+            |number| {
+                if let (row, true) = self.index(number / step, self.start[LAST]) {
+                    work(Run { row, first: number % step, step, len, before, gap });
+                }
+            },
+        );
     }
 }
 
-/// Calls `work` with this thread's share of the numbers below `count`, of which it takes `batch` a call, a block apart.
+/// Every `step`-th of a row's `len` single elements, from the `first`.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    /// The row's first index.
+    row: Local,
+    pub(super) first: u32,
+    pub(super) step: u32,
+    pub(super) len: u32,
+    /// After this many, packs take `gap` columns.
+    before: u32,
+    gap: i32,
+}
+
+impl Run {
+    /// The index of the row's single element with this number.
+    #[inline(always)]
+    pub(super) fn index(&self, number: u32) -> Local {
+        let [a, b, c, start] = self.row;
+        [a, b, c, start + number as i32 + if number < self.before { 0 } else { self.gap }]
+    }
+}
+
+/// Calls `work` with this thread's share of the numbers below `count`.
 #[inline(always)]
-pub(super) fn deal(count: u32, batch: u32, mut work: impl FnMut(u32)) {
+pub(super) fn deal(count: u32, mut work: impl FnMut(u32)) {
     let mut number = thread::thread_idx_x();
     while number < count {
         work(number);
-        number += batch * thread::block_dim_x();
+        number += thread::block_dim_x();
     }
 }

@@ -2,7 +2,7 @@
 
 use super::pass::{Array, Pass, has};
 use super::staging::{Pack, piece, store_shared};
-use super::sweep::{Local, Region, Sweep, deal};
+use super::sweep::{Local, Region, Sweep};
 use super::{LAST, Point, RANK};
 use crate::columns::Packed;
 use bytemuck::Pod;
@@ -140,7 +140,7 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
         unsafe {
             if K::LEN > 0 {
                 in_batches::<Pack>(
-                    inside.packs(),
+                    [thread::thread_idx_x(), thread::block_dim_x(), inside.packs()],
                     #[inline(always)]
                     |number| inside.pack(number),
                     #[inline(always)]
@@ -152,15 +152,20 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
                     bytes,
                 );
             }
-            in_batches::<T>(
-                inside.singles(),
+            inside.for_each_run(
                 #[inline(always)]
-                |number| inside.single(number),
-                #[inline(always)]
-                |index, to| to.cast::<T>().write(from_corner.at::<N>(widen(index)).cast().read()),
-                #[inline(always)]
-                |index| inside.region.place::<N>(index, size),
-                size,
+                |run| {
+                    in_batches::<T>(
+                        [run.first, run.step, run.len],
+                        #[inline(always)]
+                        |number| (run.index(number), true),
+                        #[inline(always)]
+                        |index, to| to.cast::<T>().write(from_corner.at::<N>(widen(index)).cast().read()),
+                        #[inline(always)]
+                        |index| inside.region.place::<N>(index, size),
+                        size,
+                    )
+                },
             );
         }
     }
@@ -185,24 +190,15 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
                     _ => (all.start[axis], all.end[axis]),
                 }
             });
-            let slab = slab.without_packs();
-            deal(
-                slab.singles(),
-                1,
+            slab.without_packs().for_each_single(
                 #[inline(always)]
-                |number| {
-                    if let (index, true) = slab.single(number) {
-                        let from = self.tiling.pass.locate::<N>(sum(corner, widen(index)));
-                        // SAFETY: `locate` gives an element of the source, and no other slab has the index.
-                        unsafe {
-                            let element: T =
-                                if let Some(from) = from { from.cast().read() } else { constant };
-                            store_shared(
-                                slab.region.place::<N>(index, size_of::<T>()),
-                                (&raw const element).cast(),
-                                size_of::<T>(),
-                            );
-                        }
+                |index| {
+                    let (from, size) =
+                        (self.tiling.pass.locate::<N>(sum(corner, widen(index))), size_of::<T>());
+                    // SAFETY: `locate` gives an element of the source, and no other slab has the index.
+                    unsafe {
+                        let element: T = if let Some(from) = from { from.cast().read() } else { constant };
+                        store_shared(all.region.place::<N>(index, size), (&raw const element).cast(), size);
                     }
                 },
             );
@@ -210,35 +206,33 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
     }
 }
 
-/// Moves this thread's share of `count` runs of `bytes` to shared memory, by way of `V`s in registers.
+/// Moves `bytes` to shared memory for every `step`-th number from `first` to `end`, by way of `V`s in registers.
 ///
 /// # Safety
 /// `load` fills that many bytes, and `place` is where [`store_shared`] may put them.
 #[inline(always)]
 unsafe fn in_batches<V: Copy>(
-    count: u32,
+    [mut first, step, end]: [u32; 3],
     find: impl Fn(u32) -> (Local, bool),
     load: impl Fn(Local, *mut u8),
     place: impl Fn(Local) -> u32,
     bytes: usize,
 ) {
     const NOWHERE: u32 = u32::MAX;
-    deal(
-        count,
-        LOADS as u32,
-        #[inline(always)]
-        |first| {
-            let (mut values, mut places) = ([MaybeUninit::<V>::uninit(); LOADS], [NOWHERE; LOADS]);
-            unroll!(k in LOADS => {
-                let number = first + k as u32 * thread::block_dim_x();
-                let (index, is_needed) = find(number);
-                if (number < count) & is_needed {
-                    load(index, values[k].as_mut_ptr().cast());
-                    places[k] = place(index);
-                }
-            });
+    while first < end {
+        let (mut values, mut places) = ([MaybeUninit::<V>::uninit(); LOADS], [NOWHERE; LOADS]);
+        unroll!(k in LOADS => {
+            let number = first + k as u32 * step;
+            let (index, is_needed) = find(number);
+            if (number < end) & is_needed {
+                load(index, values[k].as_mut_ptr().cast());
+                places[k] = place(index);
+            }
+        });
+        unroll!(k in LOADS => if places[k] != NOWHERE {
             // SAFETY: the caller's contract.
-            unroll!(k in LOADS => if places[k] != NOWHERE { unsafe { store_shared(places[k], values[k].as_ptr().cast(), bytes) } });
-        },
-    );
+            unsafe { store_shared(places[k], values[k].as_ptr().cast(), bytes) }
+        });
+        first += LOADS as u32 * step;
+    }
 }

@@ -6,7 +6,7 @@
 use super::plan::{Job, Lens, Way, grown, volume};
 use super::run::Work;
 use super::simd::{Place, Simd, for_each_row};
-use crate::backend::{ALIGN, Memory};
+use crate::backend::ALIGN;
 use crate::device::{AssumeSync, Device};
 use crate::error::{Result, error};
 use crate::memory::Buffer;
@@ -25,14 +25,16 @@ const TURNS: usize = 16;
 /// The works are the job's plan, with arrays as `Chain::run` makes them.
 pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Result<()> {
     let tilers = Vec::from_iter(works.iter().map(|work| Tiler::new(job, work)));
-    let bytes = tilers.iter().map(|tiler| tiler.workers.saturating_mul(tiler.scratch_bytes())).max();
-    let scratch = Buffer::new(device, bytes.unwrap_or(0), 1, Memory::Device)?;
+    let most = |of: fn(&Tiler<'_>) -> usize| tilers.iter().map(of).max().unwrap_or(0);
+    // One large allocation would be fresh pages on every call.
+    let scratch = (0..most(|tiler| tiler.workers))
+        .map(|_| Buffer::scratch(device, most(|tiler| tiler.scratch_bytes())));
+    let scratch = scratch.collect::<Result<Vec<_>>>()?;
     for tiler in &tilers {
         let (next, tiler) = (AtomicUsize::new(0), AssumeSync(tiler));
+        // SAFETY: the caller's contract, and each worker has its own scratch.
         let worker = |number: usize| {
-            let (tiler, scratch) = (tiler.get(), scratch.address + number * tiler.get().scratch_bytes());
-            // SAFETY: the caller's contract, and this part of the scratch is this worker's.
-            warpcraft_sim::catch(|| unsafe { tiler.take_turns(&next, scratch) })
+            warpcraft_sim::catch(|| unsafe { tiler.get().take_turns(&next, scratch[number].address) })
         };
         let outcome = match tiler.get().workers {
             1 => worker(0),
@@ -60,7 +62,7 @@ fn place_of(array: &Array) -> Place {
     Place { address: array.data.address(), strides: array.strides }
 }
 
-/// A box of scratch memory, counted from the start of a worker's part.
+/// A box of scratch memory, counted from the start of a worker's.
 #[derive(Clone, Copy)]
 struct Slot {
     start: usize,

@@ -89,7 +89,8 @@ pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
     let (halo, pack) = (job.halo(step.stages.clone()), pack(job, step.stages.clone()));
     let bytes = |tile: Lens| shared_bytes(job, step.stages.clone(), tile);
     let modest = most.min(MODEST_SHARED_BYTES);
-    let mut width = ROW_PACKS * pack;
+    // With a halo along two axes besides, a shorter row leaves more to both.
+    let mut width = ROW_PACKS * pack / halo[..LAST].iter().filter(|&&reach| reach > 0).count().clamp(1, 2);
     // Rows give way where a long reach across them leaves no room.
     while width > pack.max(8) && bytes([1, 1, 1, width]) > modest / 4 {
         width /= 2;
