@@ -116,6 +116,28 @@ fn a_wrong_call_of_an_algorithm_does_not_compile() {
 }
 
 #[test]
+fn a_wrong_use_of_a_stencil_or_a_host_slice_does_not_compile() {
+    let stencil = "#[op] pub struct Round; #[op] impl Stencil<f32, 1> for Round { type Output = u8; \
+        const REACH: [usize; 1] = [0]; fn at(&self, p: impl Window<f32, 1>) -> u8 { p.get([0]) as u8 } }\n\
+        #[op] pub struct Same; #[op] impl Stencil<f32, 1> for Same { type Output = f32; \
+        const REACH: [usize; 1] = [0]; fn at(&self, p: impl Window<f32, 1>) -> f32 { p.get([0]) } }";
+    for (body, word) in [
+        (
+            "x.as_view().stencil(Same, Edge::Wrap).realize_into(Schedule::default(), &mut x)?;",
+            "also borrowed as immutable",
+        ),
+        ("x.as_view().stencil(Round, Edge::Wrap).realize_into(Schedule::default(), &mut y)?;", "u8"),
+        ("x.as_view().stencil(Round, Edge::Wrap).then(Same);", "Stencil<u8, 1>"),
+        (
+            "let mut own = [0u8]; let lent = DeviceSlice::from_host(&device, &own)?; own[0] = 1; lent.sum()?;",
+            "because it is borrowed",
+        ),
+    ] {
+        assert_refused(stencil, body, &[word, "src/main.rs:7:"]);
+    }
+}
+
+#[test]
 fn a_mistake_in_a_kernel_is_reported_at_its_own_line() {
     for (kernel, word) in [
         ("#[kernel] pub fn k(\ntext: &'static str) {}", "can borrow only a slice"),

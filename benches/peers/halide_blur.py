@@ -77,7 +77,7 @@ def main() -> None:
     values = np.random.default_rng(0).random((int(rows), int(columns)), dtype=np.float32)
     image = (values * 256).astype(np.uint8) if element == "u8" else values
     out = np.zeros_like(image)
-    tiles = [(8, None), (32, None), (96, None), (32, 256), (32, 1280)]
+    tiles = [(8, None), (32, None), (96, None), (300, None), (32, 256), (32, 1280)]
     schedules = [Schedule(*tile, *rest) for tile in tiles for rest in product([1, 2, 4], [False, True])]
     runs = {schedule: compiled(image, out, schedule) for schedule in schedules}
     # Each round times them all, so that a slow spell of the host does not hide the best.

@@ -195,22 +195,26 @@ impl<'a> Tiler<'a> {
                 stage.compute(self.simd, gathered.from(reach), to, lens);
             }
         };
-        // Peels the slabs whose windows cross an edge off each axis in turn.
         let (mut low, mut high): (Point, Point) = (start, from_fn(|axis| start[axis] + lens[axis] as isize));
+        let mut first: Point = from_fn(|axis| reach[axis].clamp(low[axis], high[axis]));
+        // A store that straddles two cache lines costs two, so the inside starts where the box's stores are aligned.
+        let slab = ((first[LAST] - low[LAST]) as usize)
+            .next_multiple_of(LINE.div_ceil(to.strides[LAST].unsigned_abs().max(1)));
+        first[LAST] = high[LAST].min(low[LAST] + slab as isize);
+        let end: Point = from_fn(|axis| (source.shape[axis] - reach[axis]).clamp(first[axis], high[axis]));
+        // The inside goes first, since it streams into cache what the slabs would each wait for.
+        compute(first, end, true);
         for axis in 0..RANK {
             let with = |mut index: Point, position: isize| {
                 index[axis] = position;
                 index
             };
-            let first = reach[axis].clamp(low[axis], high[axis]);
-            let end = (source.shape[axis] - reach[axis]).clamp(first, high[axis]);
-            if (first, end) != (low[axis], high[axis]) {
-                compute(low, with(high, first), false);
-                compute(with(low, end), high, false);
-                (low[axis], high[axis]) = (first, end);
+            if (first[axis], end[axis]) != (low[axis], high[axis]) {
+                compute(low, with(high, first[axis]), false);
+                compute(with(low, end[axis]), high, false);
+                (low[axis], high[axis]) = (first[axis], end[axis]);
             }
         }
-        compute(low, high, true);
     }
 
     /// Copies the box that starts at this index of the source, and what stands for its parts past the edges.

@@ -14,11 +14,11 @@ const THREAD_PACKS: usize = 4;
 const MODEST_SHARED_BYTES: usize = 56 << 10;
 
 /// The bytes in a row of the CPU's tile. Prefetchers want long ones.
-const ROW_BYTES: usize = 16 << 10;
+const ROW_BYTES: usize = 32 << 10;
 /// The bytes of the widest array in the CPU's tile, which should stay in the second-level cache.
 const CACHE_BYTES: usize = 128 << 10;
-/// The most bytes that a long reach may make of that.
-const MOST_CACHE_BYTES: usize = 16 << 20;
+/// The same while the halo adds more than an eighth to the work, and while it adds more than half.
+const HALO_CACHE_BYTES: [usize; 2] = [512 << 10, 16 << 20];
 
 fn pack(job: &Job, stages: Range<usize>) -> usize {
     pack_len(&job.sizes(stages)).max(1)
@@ -105,7 +105,11 @@ pub(super) fn for_cpu(job: &Job, step: &Step) -> Lens {
     let halo = job.halo(step.stages.clone());
     let size = job.sizes(step.stages.clone()).into_iter().max().unwrap_or(1);
     grow(step, halo, ROW_BYTES.div_ceil(size), |tile, doubled| {
-        let most = if overhead(tile, halo) > 1.5 { MOST_CACHE_BYTES } else { CACHE_BYTES };
+        let most = match overhead(tile, halo) {
+            ..1.125 => CACHE_BYTES,
+            ..1.5 => HALO_CACHE_BYTES[0],
+            _ => HALO_CACHE_BYTES[1],
+        };
         volume(std::array::from_fn(|axis| doubled[axis].min(step.shape[axis]))) * size <= most
     })
 }
