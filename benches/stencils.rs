@@ -7,10 +7,12 @@ use std::marker::PhantomData;
 use warpcraft::Result;
 use warpcraft::prelude::*;
 
+type Realize<T> = fn(&DeviceVec<T>, [usize; 2], &mut DeviceVec<T>) -> Result<()>;
+
 /// The blur of one pixel type.
 #[derive(Clone, Copy)]
 struct Blur<T> {
-    realize: fn(&DeviceVec<T>, [usize; 2], &mut DeviceVec<T>) -> Result<()>,
+    realize: Realize<T>,
     audit: fn(&DeviceVec<T>, usize, &mut DeviceVec<u64>) -> Result<()>,
 }
 

@@ -127,6 +127,10 @@ fn a_wrong_use_of_a_stencil_or_a_host_slice_does_not_compile() {
             "also borrowed as immutable",
         ),
         ("x.as_view().stencil(Round, Edge::Wrap).realize_into(Schedule::default(), &mut y)?;", "u8"),
+        (
+            "let same = x.as_view().stencil(Same, Edge::Wrap); drop(x); same.tune()?;",
+            "because it is borrowed",
+        ),
         ("x.as_view().stencil(Round, Edge::Wrap).then(Same);", "Stencil<u8, 1>"),
         (
             "let mut own = [0u8]; let lent = DeviceSlice::from_host(&device, &own)?; own[0] = 1; lent.sum()?;",

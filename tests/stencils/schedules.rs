@@ -33,6 +33,21 @@ fn the_separable_blur_is_the_mean_of_nine() {
 }
 
 #[test]
+fn a_pipeline_lets_go_of_its_input_after_its_last_use() {
+    on_each_device(|device| {
+        let mut now = DeviceArray::from_slice(device, [1, 7], &[0u8, 0, 0, 81, 0, 0, 0])?;
+        let mut next = now.try_clone()?;
+        for _ in 0..2 {
+            let blur = now.stencil(BlurX, Edge::Clamp).then(BlurY);
+            blur.realize_into(Schedule::default(), &mut next)?;
+            std::mem::swap(&mut now, &mut next);
+        }
+        assert_eq!(now.to_vec()?, [0, 9, 18, 27, 18, 9, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn floats_have_the_same_bits_under_every_schedule_and_on_every_device() {
     let (mut rng, width) = (rng(0), 75);
     let [values, weights] =

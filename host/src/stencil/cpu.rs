@@ -32,8 +32,8 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
     let scratch = scratch.collect::<Result<Vec<_>>>()?;
     for tiler in &tilers {
         let (next, tiler) = (AtomicUsize::new(0), AssumeSync(tiler));
-        // SAFETY: the caller's contract, and each worker has its own scratch.
         let worker = |number: usize| {
+            // SAFETY: the caller's contract, and each worker has its own scratch.
             warpcraft_sim::catch(|| unsafe { tiler.get().take_turns(&next, scratch[number].address) })
         };
         let outcome = match tiler.get().workers {

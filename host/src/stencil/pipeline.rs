@@ -84,7 +84,8 @@ impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
             chain.refusal.get_or_insert(refusal);
             op
         });
-        chain.links.push(Link { stage: Arc::new(One::<S, T, N>::new(last)), pair: pair(last) });
+        // SAFETY: the chain is not used after `'a`.
+        chain.links.push(unsafe { Link::new(Arc::new(One::<S, T, N>::new(last)), pair(last)) });
         Self { chain, last, input: PhantomData }
     }
 
@@ -125,7 +126,7 @@ impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
 
     /// Times schedules on this input, starting from the default, and returns the fastest that it finds.
     ///
-    /// It runs the pipeline up to about two hundred times, and waits for that.
+    /// It runs the pipeline up to a few hundred times, and waits for that.
     pub fn tune(&self) -> Result<Schedule> {
         self.with_trials(tune::search)
     }

@@ -16,19 +16,34 @@ use warpcraft_std::global::Global;
 
 /// A stage, and the kernel that fuses the one before with it.
 #[derive(Clone)]
-pub(super) struct Link<'a> {
-    pub(super) stage: Arc<dyn Stage + 'a>,
-    pub(super) pair: Option<Arc<dyn Tiled + 'a>>,
+pub(super) struct Link {
+    pub(super) stage: Arc<dyn Stage>,
+    pub(super) pair: Option<Arc<dyn Tiled>>,
 }
 
-/// Each stage reads the type that the one before makes, and the first that of the input and the constant.
+impl Link {
+    /// Hides what the ops borrow. Otherwise a pipeline would hold its input until it is dropped, not just until its
+    /// last use, and a loop could not swap its input and output.
+    ///
+    /// # Safety
+    /// After `'a` it may only be dropped. That reads no op, since ops are `Copy`.
+    pub(super) unsafe fn new<'a>(stage: Arc<dyn Stage + 'a>, pair: Option<Arc<dyn Tiled + 'a>>) -> Self {
+        type Parts<'a> = (Arc<dyn Stage + 'a>, Option<Arc<dyn Tiled + 'a>>);
+        // SAFETY: the caller's contract, and only the lifetime changes.
+        let (stage, pair) = unsafe { std::mem::transmute::<Parts<'a>, Parts<'static>>((stage, pair)) };
+        Self { stage, pair }
+    }
+}
+
+/// Each stage reads the type that the one before makes, and the first that of the input and the constant. What the
+/// ops borrow lasts for `'a`.
 #[derive(Clone)]
 pub(super) struct Chain<'a> {
     pub(super) input: Column<'a>,
     pub(super) rank: usize,
     pub(super) rule: Rule,
     pub(super) constant: Box<[u8]>,
-    pub(super) links: Vec<Link<'a>>,
+    pub(super) links: Vec<Link>,
     /// Why the device did not admit one of the ops.
     pub(super) refusal: Option<Error>,
 }
@@ -36,7 +51,7 @@ pub(super) struct Chain<'a> {
 /// A step with its arrays.
 pub(super) struct Work<'a> {
     pub(super) step: &'a Step,
-    pub(super) links: &'a [Link<'a>],
+    pub(super) links: &'a [Link],
     pub(super) pass: Pass,
     /// An element of the source's type.
     pub(super) constant: Vec<u8>,

@@ -65,14 +65,15 @@ pub(super) fn search(job: &Job, trial: &mut Trial<'_>) -> Result<Schedule> {
 fn neighbours(job: &Job, schedule: Schedule) -> Result<Vec<Schedule>> {
     let (steps, first_axis, mut found) = (job.plan(schedule)?, RANK - job.rank, Vec::new());
     let step = &steps[steps.len() - 1];
-    let scaled = |changes: &[(usize, fn(usize) -> usize)]| {
+    type Change = fn(usize) -> usize;
+    let scaled = |changes: &[(usize, Change)]| {
         let mut tile = step.tile;
         changes.iter().for_each(|&(axis, change)| {
             tile[axis] = change(tile[axis]).min(step.shape[axis].next_power_of_two())
         });
         (tile != step.tile).then(|| schedule.tile(&tile[first_axis..]))
     };
-    let [halve, double]: [fn(usize) -> usize; 2] = [|len| len.div_ceil(2), |len| 2 * len];
+    let [halve, double]: [Change; 2] = [|len| len.div_ceil(2), |len| 2 * len];
     for axis in first_axis..RANK {
         found.extend([halve, double].into_iter().filter_map(|change| scaled(&[(axis, change)])));
         if axis < LAST {

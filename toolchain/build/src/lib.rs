@@ -98,9 +98,15 @@ impl KernelBuilder {
     }
 }
 
-/// Profiles, checks and packages share one cache in the target folder, since `core` alone takes 12 s to build.
+/// Profiles, checks, packages and targets share one cache in the target folder, since `core` alone takes 12 s to build.
 fn cache_folder(out: &Path) -> PathBuf {
     let holds_profiles =
         |folder: &&Path| ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|mark| folder.join(mark).is_file());
-    out.ancestors().take(5).find(holds_profiles).unwrap_or(out).join("warpcraft")
+    let folder = out.ancestors().take(5).find(holds_profiles).unwrap_or(out);
+    let is_of_one_target = env::var_os("TARGET").is_some_and(|target| folder.ends_with(target));
+    folder
+        .parent()
+        .filter(|parent| is_of_one_target && holds_profiles(parent))
+        .unwrap_or(folder)
+        .join("warpcraft")
 }
