@@ -4,7 +4,7 @@ use bytemuck::{NoUninit, Pod};
 use core::mem::MaybeUninit;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{layout_of, mix};
-use warpcraft_std::unroll;
+use warpcraft_std::{thread, unroll};
 
 /// The most arrays that `zip` joins.
 pub const MAX_COLUMNS: usize = 4;
@@ -99,6 +99,31 @@ pub fn advanced<C: Columns>(columns: &Pointers, index: usize) -> Pointers {
     let mut moved = *columns;
     unroll!(c in C::SIZES.len() => moved[c] = moved[c].at(index.wrapping_mul(C::SIZES[c])).settled());
     moved
+}
+
+/// Has a block of `threads` ask the L2 cache for `count` elements from `first` on, if they lie below `len`.
+///
+/// A block that waits for others loads nothing meanwhile. Fetching a later block's tile keeps the memory busy.
+///
+/// # Safety
+/// The columns are contiguous, and have `len` elements.
+#[inline(always)]
+pub unsafe fn prefetch<C: Columns>(
+    columns: &Pointers,
+    first: usize,
+    [count, threads]: [usize; 2],
+    len: usize,
+) {
+    const STEP: usize = 64;
+    if first + count <= len {
+        unroll!(c in C::SIZES.len() => for round in 0..(count * C::SIZES[c]).div_ceil(STEP * threads) {
+            let byte = (round * threads + thread::thread_idx_x() as usize) * STEP;
+            if byte < count * C::SIZES[c] {
+                // SAFETY: the caller's contract.
+                unsafe { columns[c].at(first * C::SIZES[c] + byte).prefetch() };
+            }
+        });
+    }
 }
 
 /// A tuple of element types, one for each column.

@@ -72,7 +72,7 @@ pub struct Histogram<T: Number> {
     pub len: usize,
     /// Their bins.
     pub bins: Bins<T>,
-    /// The logarithm of the copies of each bin in shared memory.
+    /// The logarithm of the copies of each counter in shared memory: one for each bin, or for each value of a byte.
     pub copy_bits: u32,
     /// Whether the bins fit there at all.
     pub in_shared: bool,
@@ -90,6 +90,20 @@ unsafe impl<T: Number> Kernel for Histogram<T> {
         let share = [thread::block_idx_x() as usize, thread::grid_dim_x() as usize];
         // SAFETY: every bin is below the count, and the whole block takes the same branch.
         unsafe {
+            if size_of::<T>() == 1 {
+                // Bytes are counted as they are, and only the counts find their bins.
+                let tally = Tally::new(256, self.copy_bits);
+                Stream::for_each(
+                    self.input.cast(),
+                    self.len,
+                    share,
+                    always_inline(
+                        #[inline(always)]
+                        |x: u8| tally.count(x.into()),
+                    ),
+                );
+                return tally.add_to(self.totals, |x| self.bins.of((x as u8).cast()).map(|bin| bin as usize));
+            }
             if self.in_shared {
                 let tally = Tally::new(self.bins.count as usize, self.copy_bits);
                 let count = always_inline(
@@ -97,7 +111,7 @@ unsafe impl<T: Number> Kernel for Histogram<T> {
                     |x: T| _ = self.bins.of(x).map(|bin| tally.count(bin)),
                 );
                 Stream::for_each(self.input, self.len, share, count);
-                return tally.add_to(self.totals);
+                return tally.add_to(self.totals, Some);
             }
             let mut index = thread::index_1d();
             while index < self.len {

@@ -153,11 +153,17 @@ impl<K: Key> Ranking<K> {
         Self { order, ties: Ties { zeros, ends: rising(order.reverse, order.encode(first_nan)) } }
     }
 
+    /// Whether numbers with different bits can be equal.
+    #[inline(always)]
+    pub fn has_ties(&self) -> bool {
+        self.order.magnitude != K::ZERO
+    }
+
     /// Whether two numbers differ. It is `rank(a) != rank(b)`, in fewer steps.
     #[inline(always)]
     pub fn differ(&self, a: K, b: K) -> bool {
         let KeyOrder { magnitude, negative_nans, .. } = self.order;
-        let (infinity, floats) = (magnitude ^ negative_nans, magnitude != K::ZERO);
+        let (infinity, floats) = (magnitude ^ negative_nans, self.has_ties());
         let (a_size, b_size) = (a & magnitude, b & magnitude);
         (a != b) & !(floats & ((a_size.max(b_size) == K::ZERO) | (a_size.min(b_size) > infinity)))
     }

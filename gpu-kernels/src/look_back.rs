@@ -8,7 +8,7 @@ use crate::tuning::{THREADS, WARPS};
 use crate::{block, warp};
 use core::mem::MaybeUninit;
 use warpcraft_std::global::Global;
-use warpcraft_std::{shared, thread, word_of};
+use warpcraft_std::{pause, shared, thread, word_of};
 
 /// The tree of one launch of [`THREADS`] threads a block. With one tile it needs no memory.
 #[derive(Clone, Copy)]
@@ -19,14 +19,24 @@ pub struct LookBack {
     pub words: Global<u64>,
     /// The blocks of the launch.
     pub tiles: u32,
+    /// How many tiles ahead a block prefetches.
+    pub ahead: u32,
+    /// The nanoseconds between polls.
+    pub pause: u32,
 }
 
+/// The count of blocks has a cache line to itself.
+const FIRST_NODE: usize = 32;
 const WRITTEN: u64 = 1 << 32;
 
 impl LookBack {
     /// The bytes that `tiles` need for totals of `size` bytes.
     pub fn bytes(tiles: usize, size: usize) -> usize {
-        if tiles > 1 { 8 * (1 + size.div_ceil(4) * Self::level_start(tiles, WARPS as u32)) } else { 0 }
+        if tiles > 1 {
+            8 * (FIRST_NODE + size.div_ceil(4) * Self::level_start(tiles, WARPS as u32))
+        } else {
+            0
+        }
     }
 
     #[inline(always)]
@@ -37,7 +47,13 @@ impl LookBack {
     #[inline(always)]
     fn word(&self, level: u32, node: u32, word: usize) -> Global<u64> {
         let start = |level: u32| Self::level_start(self.tiles as usize, level);
-        self.words.at(1 + word * start(WARPS as u32) + start(level) + node as usize)
+        self.words.at(FIRST_NODE + word * start(WARPS as u32) + start(level) + node as usize)
+    }
+
+    /// The tile for this block to prefetch.
+    #[inline(always)]
+    pub(crate) fn later_tile(&self) -> usize {
+        thread::block_idx_x() as usize + self.ahead as usize
     }
 
     /// Numbers the tiles in the order that blocks start, so that a block waits only for running ones.
@@ -86,7 +102,24 @@ impl LookBack {
                 if marks != 0 {
                     return total.assume_init();
                 }
+                pause(self.pause);
             }
+        }
+    }
+
+    /// Publishes this tile's total, and gives that of the tile before alone, which is a far shorter wait. The first
+    /// tile has none, and the last under a node must use [`before`](Self::before), which publishes the node.
+    ///
+    /// # Safety
+    /// As for `before`, which it stands in for.
+    #[inline(always)]
+    pub(crate) unsafe fn neighbour<T: Copy>(&self, tile: u32, total: T) -> T {
+        // SAFETY: the tile before has started, and publishes its total before it waits.
+        unsafe {
+            if thread::thread_idx_x() == 0 {
+                self.publish(0, tile, total);
+            }
+            self.wait_for(0, tile - 1)
         }
     }
 

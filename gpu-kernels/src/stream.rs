@@ -93,9 +93,9 @@ impl Tally<'_> {
         unsafe { self.counts.atomic(self.place(counter, thread::thread_idx_x())).fetch_add(1) };
     }
 
-    /// Adds each counter to its total. The whole block calls it.
+    /// Adds each counter to the total that `place` gives for it, if any. The whole block calls it.
     #[inline(always)]
-    pub(crate) unsafe fn add_to(self, totals: Global<u64>) {
+    pub(crate) unsafe fn add_to(self, totals: Global<u64>, place: impl Fn(usize) -> Option<usize>) {
         let t = thread::thread_idx_x();
         // SAFETY: the barrier ends the counting, and only atomics touch the totals.
         unsafe {
@@ -106,8 +106,10 @@ impl Tally<'_> {
                 for copy in 0..1 << self.copy_bits {
                     count += self.counts.read(self.place(counter as u32, copy + t));
                 }
-                if count > 0 {
-                    totals.at(counter).atomic().fetch_add(count.into());
+                if count > 0
+                    && let Some(place) = place(counter)
+                {
+                    totals.at(place).atomic().fetch_add(count.into());
                 }
             }
         }

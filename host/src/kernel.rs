@@ -30,7 +30,7 @@
 //! ```
 
 pub use crate::ops::{Compare, Generate, Map, Predicate, Reduce};
-pub use crate::stencil::for_kernels::*;
+pub use crate::stencil::{Stencil, Window};
 pub use crate::{Float, Number, Pod, Zeroable, bf16, f16};
 pub use warpcraft_kernels::{block, warp};
 pub use warpcraft_macros::{kernel, op};

@@ -1,9 +1,10 @@
 //! What the macros and the project's own tests need. None of it is a stable interface.
 
-pub use crate::stencil::for_macros::*;
 pub use warpcraft_kernels::ops::{CompareKey, GenerateKey, MapKey, PredicateKey, ReduceKey};
+pub use warpcraft_kernels::stencil::{CompiledStencil, StencilKey, counted_range};
 pub use warpcraft_kernels::{
-    compare_entries, generate_entries, map_entries, predicate_entries, reduce_entries, tuning,
+    compare_entries, generate_entries, map_entries, predicate_entries, reduce_entries, stencil_entries,
+    tuning,
 };
 pub use warpcraft_std::args::{Accepts, Param, Slice, Value, counted};
 pub use warpcraft_std::entry;

@@ -4,7 +4,7 @@ use crate::warp::{self, FULL_MASK};
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{afresh, rolled, thread, unroll};
+use warpcraft_std::{afresh, rolled, steps, thread, unroll};
 
 /// The most elements that a thread holds.
 pub(crate) const MOST_ITEMS: usize = 33;
@@ -61,35 +61,60 @@ impl<T: Copy, L: Fn(T, T) -> bool> Merger<'_, T, L> {
     /// The first `items` elements in the merge of two runs, which hold at least one between them. Past their end
     /// it repeats some element.
     #[inline(always)]
-    pub(crate) unsafe fn merge(&self, mut a: Range<u32>, mut b: Range<u32>, items: usize) -> [T; MOST_ITEMS] {
-        let last = if b.is_empty() { a.end - 1 } else { b.end - 1 };
-        // SAFETY: no place is past `last`, and all from the first run up to it are written.
+    pub(crate) unsafe fn merge(&self, a: Range<u32>, b: Range<u32>, items: usize) -> [T; MOST_ITEMS] {
+        let [(mut a, a_end), (mut b, b_end)] =
+            [a, b].map(|run| (shared::tail(self.tile, run.start), shared::tail(self.tile, run.end)));
+        // SAFETY: a run is read only before its end.
         unsafe {
-            let (mut from_a, mut from_b) = (self.at(a.start.min(last)), self.at(b.start.min(last)));
+            let (mut has_a, mut has_b) = (shared::is_before(a, a_end), shared::is_before(b, b_end));
+            let mut from_a = if has_a { a } else { b }.read(0);
+            let mut from_b = if has_b { b.read(0) } else { from_a };
             let mut merged = [from_a; MOST_ITEMS];
             unroll!(i in MOST_ITEMS => if i < items {
-                let takes_b = (b.start < b.end) & ((a.start >= a.end) | (self.less)(from_b, from_a));
+                let takes_b = has_b & (!has_a | (self.less)(from_b, from_a));
                 merged[i] = if takes_b { from_b } else { from_a };
-                (a.start, b.start) = (a.start + u32::from(!takes_b), b.start + u32::from(takes_b));
-                if i + 1 < items {
-                    let next = self.at((if takes_b { b.start } else { a.start }).min(last));
-                    (from_a, from_b) = if takes_b { (from_a, next) } else { (next, from_b) };
+                (a, b) = (shared::next_if(a, !takes_b), shared::next_if(b, takes_b));
+                (has_a, has_b) = (shared::is_before(a, a_end), shared::is_before(b, b_end));
+                if i + 1 < items && has_a & !takes_b {
+                    from_a = a.read(0);
+                }
+                if i + 1 < items && has_b & takes_b {
+                    from_b = b.read(0);
                 }
             });
             merged
         }
     }
 
-    /// The `items` elements from `first` on. Those from `end` on repeat the one before it, which must exist.
+    /// Sorts this thread's `count` elements from `first` on, stably. They are at most `items`.
     #[inline(always)]
-    pub(crate) unsafe fn take(&self, first: u32, end: u32, items: usize) -> [T; MOST_ITEMS] {
-        // SAFETY: the caller passes places that are written.
+    pub(crate) unsafe fn sort_own(&self, first: u32, count: u32, items: usize) {
+        let own = shared::tail(self.tile, first);
+        // SAFETY: the caller passes places that are written, and this thread's.
         unsafe {
-            let (mut taken, own) = ([self.at(end - 1); MOST_ITEMS], shared::tail(self.tile, first));
-            unroll!(i in MOST_ITEMS => if i < items && (i as i32) < end as i32 - first as i32 {
-                taken[i] = own.read(i);
-            });
-            taken
+            if count < items as u32 {
+                for mut place in steps(1..count as usize, 1) {
+                    while place > 0
+                        && let (a, b) = (own.read(place - 1), own.read(place))
+                        && (self.less)(b, a)
+                    {
+                        own.write(place - 1, b);
+                        own.write(place, a);
+                        place -= 1;
+                    }
+                }
+                return;
+            }
+            let mut values = [own.read(0); MOST_ITEMS];
+            unroll!(i in MOST_ITEMS => if i < items { values[i] = own.read(i) });
+            // Swapping only neighbours keeps equal elements in order.
+            for _ in steps(0..items, 2) {
+                unroll!(odd in 2 => unroll!(pair in MOST_ITEMS / 2 => if pair < items / 2 {
+                    let (i, a, b) = (2 * pair + odd, values[2 * pair + odd], values[2 * pair + odd + 1]);
+                    (values[i], values[i + 1]) = if (self.less)(b, a) { (b, a) } else { (a, b) };
+                }));
+            }
+            unroll!(i in MOST_ITEMS => if i < items { own.write(i, values[i]) });
         }
     }
 

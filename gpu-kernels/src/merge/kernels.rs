@@ -14,7 +14,7 @@ use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, mix};
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{afresh, always_inline, rolled, thread, unroll};
+use warpcraft_std::{afresh, always_inline, rolled, steps, thread, unroll};
 
 /// What every merging kernel takes.
 #[derive(Clone, Copy)]
@@ -104,12 +104,14 @@ impl<C: Compare<I::Item>, I: Columns> Merging<C, I> {
         let (left, left_in_first) = (len as i32 - first as i32, split as i32 - first as i32);
         // SAFETY: the caller passes elements that exist. Each place has one writer, and the whole block comes here.
         unsafe {
-            unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
-                items[i].write(I::read(&if 32 * (i as i32) < left_in_first { a } else { b }, at(32 * i)));
-            });
-            unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
-                own.write(32 * i, items[i].assume_init());
-            });
+            if left > 32 * (Self::ITEMS as i32 - 1) {
+                unroll!(i in Self::ITEMS => _ = items[i].write(I::read(&if 32 * (i as i32) < left_in_first { a } else { b }, at(32 * i))));
+                unroll!(i in Self::ITEMS => own.write(32 * i, items[i].assume_init()));
+            } else {
+                for i in steps(0..left.max(0) as usize, 32) {
+                    own.write(i, I::read(&if (i as i32) < left_in_first { a } else { b }, at(i)));
+                }
+            }
             thread::sync_threads();
         }
     }
@@ -154,16 +156,7 @@ unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for SortTiles<C, I> {
         // SAFETY: the tile is this block's, each thread sorts its own places, and the whole block goes round the loop.
         unsafe {
             merging.load(merger.tile, len, len, [start; 2]);
-            if first < len {
-                // Swapping only neighbours keeps equal elements in order.
-                let mut own = merger.take(first, len.min(first + items as u32), items);
-                unroll!(round in Merging::<C, I>::ITEMS => unroll!(pair in Merging::<C, I>::ITEMS / 2 => {
-                    let i = 2 * pair + round % 2;
-                    let (a, b) = (own[i], own[i + 1]);
-                    (own[i], own[i + 1]) = if (first + i as u32 + 1 < len) & merging.op.less(b, a) { (b, a) } else { (a, b) };
-                }));
-                merger.put(first, len, items, &own);
-            }
+            merger.sort_own(first, len.saturating_sub(first).min(items as u32), items);
             thread::sync_threads();
             let (mut width, mut is_order) = (2, true);
             while width / 2 * (items as u32) < len {
@@ -224,7 +217,7 @@ pub struct MergePass<C, I>(pub Merging<C, I>);
 unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for MergePass<C, I> {
     const NAME: &'static str = "merge_pass";
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = 1;
+    const BLOCKS: u32 = if size_of::<I::Item>() == 4 { 4 } else { 1 };
     const ELEMENTS: u64 = Merging::<C, I>::ELEMENTS;
 
     #[inline(always)]

@@ -2,10 +2,11 @@
 
 use super::{Emit, Scanning};
 use crate::block;
-use crate::columns::{Columns, Packed, Run, at, pack_len};
+use crate::columns::{Columns, Packed, Run, advanced, at, pack_len, prefetch};
 use crate::look_back::LookBack;
 use crate::ops::Reduce;
-use crate::tuning::{THREADS, scan_packs};
+use crate::select::RANKED;
+use crate::tuning::{THREADS, scan_blocks, scan_packs};
 use crate::warp::{self, FULL_MASK};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
@@ -21,6 +22,8 @@ pub struct Heads {
     pub row: Divisor,
     /// If not null, a bit for each element, and then there is one row.
     pub bits: Global<u32>,
+    /// If not null, how many of those are set before each multiple of [`RANKED`] elements.
+    pub ranks: Global<u64>,
 }
 
 impl Heads {
@@ -169,10 +172,16 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
         // SAFETY: only elements of the tile are read, and the host has checked the alignment that it claims.
         unsafe {
             if present == Self::TILE && self.aligned[0] {
-                let mut packs = [I::EMPTY; 8];
-                unroll!(p in Self::PACKS => packs[p] = I::read_pack::<Self>(input, Run::contiguous(start + Self::moved::<()>(p).0, true)));
-                unroll!(p in Self::PACKS => Self::moved(p).1.write(0, Slot(packs[p])));
-                return;
+                let from = advanced::<I>(input, start + Self::moved::<()>(0).0);
+                return unroll!(batch in Self::PACKS.div_ceil(4) => {
+                    let (mut packs, exists) = ([I::EMPTY; 4], |p: usize| 4 * batch + p < Self::PACKS);
+                    unroll!(p in 4 => if exists(p) {
+                        packs[p] = I::read_pack::<Self>(&from, Run::contiguous((4 * batch + p) * 32 * Self::LEN, true));
+                    });
+                    unroll!(p in 4 => if exists(p) {
+                        Self::moved(4 * batch + p).1.write(0, Slot(packs[p]));
+                    });
+                });
             }
             for p in steps(0..Self::PACKS, 1) {
                 let (mut pack, (index, slot)) = (I::EMPTY, Self::moved(p));
@@ -187,6 +196,13 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
     #[inline(always)]
     unsafe fn store(&self, start: usize, present: usize) {
         let scanning = &self.scanning;
+        if present == Self::TILE && self.aligned[1] && !scanning.narrows() {
+            let to = advanced::<O>(&scanning.output, start + Self::moved::<()>(0).0);
+            // SAFETY: every slot holds results, which belong to this thread.
+            return unroll!(p in Self::PACKS => unsafe {
+                O::write_pack::<Self>(&to, Run::contiguous(p * 32 * Self::LEN, true), &Self::moved::<O::Pack>(p).1.read(0).0)
+            });
+        }
         for p in steps(0..Self::PACKS, 1) {
             let (index, slot) = Self::moved::<O::Pack>(p);
             if index >= present {
@@ -246,6 +262,27 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
         shared::dynamic(t * Self::ROW_BYTES, Self::ITEMS)
     }
 
+    /// [`fold`](Self::fold) for a full row in which no run starts.
+    #[inline(always)]
+    unsafe fn fold_plain(&self, acc: &mut R::Acc, emits: bool) {
+        let (Scanning { op, emit, .. }, t) = (&self.scanning, thread::thread_idx_x() as usize);
+        for p in steps(0..Self::PACKS, 1) {
+            // SAFETY: the caller's contract.
+            unsafe {
+                let (Slot(input), mut output) = (Self::slot::<I::Pack>(t, p).read(0), O::EMPTY);
+                unroll!(k in Self::LEN => {
+                    let before = core::mem::replace(acc, op.combine(*acc, op.map(I::get(&input, k))));
+                    if emits {
+                        O::set(&mut output, k, op.finish(if *emit == Emit::Exclusive { before } else { *acc }));
+                    }
+                });
+                if emits {
+                    Self::slot(t, p).write(0, Slot(output));
+                }
+            }
+        }
+    }
+
     /// Takes in this thread's `present` elements, the first of which is at `position` of its row. If `emits`,
     /// it leaves their results in its row, and counts those that are totals.
     #[inline(always)]
@@ -258,6 +295,11 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
         emits: bool,
     ) -> u32 {
         let (scanning, t, mut totals) = (&self.scanning, thread::thread_idx_x() as usize, 0);
+        if !R::__INDEXED && heads == 0 && present == Self::ITEMS as u32 {
+            // SAFETY: the row is this thread's, and full.
+            unsafe { self.fold_plain(acc, emits && scanning.emit != Emit::Totals) };
+            return 0;
+        }
         let mut first = 0;
         while first < present {
             rolled();
@@ -295,7 +337,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
 unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ScanTiles<R, I, O> {
     const NAME: &'static str = "scan_tiles";
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = 1;
+    const BLOCKS: u32 = scan_blocks(size_of::<R::Acc>(), Self::SLOT, Self::LEN);
     const ELEMENTS: u64 = Scanning::<R, I, O>::ELEMENTS;
 
     #[inline(always)]
@@ -304,11 +346,24 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
         let (nothing, join) = (Carry::new(0, scanning.op.identity()), |a, b| scanning.join(a, b));
         // SAFETY: no thread leaves early. A warp's rows pass between its lanes only across a warp sync.
         unsafe {
+            prefetch::<I>(
+                &scanning.input,
+                self.look_back.later_tile() * Self::TILE,
+                [Self::TILE, THREADS],
+                self.len,
+            );
             let tile = self.look_back.take_tile();
             let start = tile as usize * Self::TILE;
             let (in_tile, first) = ((self.len - start).min(Self::TILE), start + t * Self::ITEMS);
             let present = in_tile.saturating_sub(t * Self::ITEMS).min(Self::ITEMS) as u32;
             let (heads, position) = if present > 0 { self.heads.from(first, Self::ITEMS) } else { (0, 0) };
+            // If a run starts in the tile before, and the runs so far are counted, no earlier tile matters.
+            let mut rank = None;
+            if Self::TILE >= RANKED && self.heads.ranks.address() != 0 && tile > 0 && tile % 32 != 31 {
+                let [earlier, own] =
+                    [start - Self::TILE, start].map(|at| self.heads.ranks.at(at / RANKED).read() as usize);
+                rank = (earlier < own).then_some(own);
+            }
             self.load(start, in_tile);
             warp::sync_warp(FULL_MASK);
 
@@ -316,7 +371,11 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
             self.fold(&mut acc, present, (heads, position), 0, false);
             let (in_block, total) =
                 block::scan_and_total(Carry::new(heads.count_ones() as usize, acc), nothing, join);
-            let mut carry = join(self.look_back.before(tile, total, nothing, join), in_block);
+            let before = match rank {
+                Some(rank) => Carry::new(rank, self.look_back.neighbour(tile, total).acc),
+                None => self.look_back.before(tile, total, nothing, join),
+            };
+            let mut carry = join(before, in_block);
 
             // Each head but the very first ends the run before it.
             let totals =

@@ -9,10 +9,13 @@ use crate::fault::{Fault, Faults};
 use crate::look_back::LookBack;
 use crate::tuning::{THREADS, select_items};
 use crate::warp::{self, FULL_MASK};
-use core::mem::MaybeUninit;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Kernel;
-use warpcraft_std::{shared, thread, unroll};
+use warpcraft_std::shared::{self, Shared};
+use warpcraft_std::{afresh, thread, unroll};
+
+/// The elements for each of a selection's ranks: a multiple of what a warp takes.
+pub const RANKED: usize = 1024;
 
 /// What is read, which of it is kept, and what is written for that.
 ///
@@ -31,6 +34,15 @@ pub unsafe trait Rule: Copy {
     /// What waits in shared memory until its place is known.
     type Staged: Copy;
 
+    /// The same rule, reading from element `first` on.
+    fn from(&self, first: usize) -> Self;
+    /// The same rule with its settings as constants, if they are the common ones.
+    #[inline(always)]
+    fn simplified(&self) -> Option<Self> {
+        Some(*self)
+    }
+    /// Has the block prefetch `count` elements from `first` on, if they lie below `len`.
+    unsafe fn prefetch(&self, first: usize, count: usize, len: usize);
     /// Reads an element.
     unsafe fn read(&self, index: usize) -> Self::Item;
     /// Whether to keep `x`. Where `LOOKS_BACK`, the first element is kept whatever this says.
@@ -51,6 +63,8 @@ pub struct Selection<R> {
     pub count: Global<u64>,
     /// If not null, receives a bit for each element that says whether it is kept.
     pub bits: Global<u32>,
+    /// With `bits`, receives how many are kept before each multiple of [`RANKED`] elements.
+    pub ranks: Global<u64>,
     /// Where to say that the room was too little.
     pub faults: Faults,
     /// The room for the kept, and for the rest.
@@ -99,13 +113,60 @@ impl<R: Rule> Select<R> {
     pub const TILE: usize = THREADS * Self::ITEMS;
     /// The shared memory that it needs.
     pub const SHARED_BYTES: usize = Self::TILE * size_of::<R::Staged>();
+
+    /// Stages what the warp keeps of its stretch, which reaches `left` past this lane, and any of the rest that is
+    /// wanted. It returns how many are kept, and the bits for 32 elements. The whole warp calls it, and
+    /// a thread loads `BATCH` elements at once.
+    #[inline(always)]
+    unsafe fn stage<const BATCH: usize>(
+        rule: &R,
+        staged: Shared<'_, R::Staged>,
+        start: usize,
+        left: i32,
+        wants_rest: bool,
+    ) -> (u32, u32) {
+        let (lane, mut kept, mut own_bits) = (warp::lane_id(), 0, 0);
+        let own = rule.from(start + lane as usize);
+        // SAFETY: the stretch has an element, and each is used under the condition that it was read under.
+        unsafe {
+            let mut before = rule.read(if R::LOOKS_BACK { start.saturating_sub(1) } else { start });
+            unroll!(batch in Self::ITEMS.div_ceil(BATCH) => {
+                let (mut items, is_present) = ([before; BATCH], |k: usize| 32 * ((BATCH * batch + k) as i32) < left);
+                unroll!(k in BATCH => if BATCH * batch + k < Self::ITEMS && is_present(k) {
+                    items[k] = own.read(32 * (BATCH * batch + k));
+                });
+                unroll!(k in BATCH => if BATCH * batch + k < Self::ITEMS {
+                    let (i, x) = ((BATCH * batch + k) as u32, items[k]);
+                    let mut neighbour = x;
+                    if R::LOOKS_BACK {
+                        // Lane 0 gets lane 31's element, which comes before its next one.
+                        let rotated = warp::shuffle(FULL_MASK, x, lane + 31);
+                        (neighbour, before) = (if lane == 0 { before } else { rotated }, rotated);
+                    }
+                    let is_first = R::LOOKS_BACK && i == 0 && lane == 0 && start == 0;
+                    let keeps = is_present(k) && (rule.keeps(neighbour, x) | is_first);
+                    let (votes, offset) = (warp::ballot(FULL_MASK, keeps), 32 * i + lane);
+                    let rank = kept + (votes & ((1 << lane) - 1)).count_ones();
+                    if keeps | (!R::LOOKS_BACK & is_present(k) & wants_rest) {
+                        let place = if keeps { rank } else { Self::STRETCH - 1 - (offset - rank) };
+                        staged.write(place as usize, R::stage(x, offset as u16));
+                    }
+                    kept = afresh(kept + votes.count_ones());
+                    if R::LOOKS_BACK {
+                        own_bits = afresh(if lane == i { votes } else { own_bits });
+                    }
+                });
+            });
+        }
+        (kept, own_bits)
+    }
 }
 
 // SAFETY: it is `repr(C)`, and `predicate_entries!` or the rule's file compiles it.
 unsafe impl<R: Rule> Kernel for Select<R> {
     const NAME: &'static str = R::NAME;
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = if size_of::<R::Item>() <= 8 { 4 } else { 1 };
+    const BLOCKS: u32 = if size_of::<R::Item>() <= 4 { 6 } else { 1 };
     const ELEMENTS: u64 = R::ELEMENTS;
 
     #[inline(always)]
@@ -114,41 +175,21 @@ unsafe impl<R: Rule> Kernel for Select<R> {
         let (t, lane) = (thread::thread_idx_x() as usize, warp::lane_id());
         let staged =
             shared::dynamic(t / 32 * Self::STRETCH as usize * size_of::<R::Staged>(), Self::STRETCH as usize);
-        // SAFETY: no thread leaves early, and each element is used under the condition that it was read under.
-        // The barriers of the block's scan stand between the writes and the reads of `staged`.
+        // SAFETY: no thread leaves early. The barriers of the block's scan stand between the writes and the reads of `staged`.
         unsafe {
+            rule.prefetch(self.look_back.later_tile() * Self::TILE, Self::TILE, len);
             let tile = self.look_back.take_tile();
             let start = tile as usize * Self::TILE + t / 32 * Self::STRETCH as usize;
             let present = len.saturating_sub(start).min(Self::STRETCH as usize) as u32;
-            let (mut kept, mut own_bits) = (0, 0);
-            if present > 0 {
-                let mut before = rule.read(if R::LOOKS_BACK { start.saturating_sub(1) } else { start });
-                let (mut items, left) = ([MaybeUninit::new(before); 32], present as i32 - lane as i32);
-                unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
-                    items[i].write(rule.read(start + lane as usize + 32 * i));
-                });
-                unroll!(i in Self::ITEMS => {
-                    let (x, offset, is_present) = (items[i].assume_init(), 32 * i as u32 + lane, 32 * (i as i32) < left);
-                    let mut neighbour = x;
-                    if R::LOOKS_BACK {
-                        // Lane 0 gets lane 31's element, which comes before its next one.
-                        let rotated = warp::shuffle(FULL_MASK, x, (lane + 31) % 32);
-                        (neighbour, before) = (if lane == 0 { before } else { rotated }, rotated);
-                    }
-                    let is_first = R::LOOKS_BACK && i == 0 && lane == 0 && start == 0;
-                    let keeps = is_present && (rule.keeps(neighbour, x) | is_first);
-                    let votes = warp::ballot(FULL_MASK, keeps);
-                    let rank = kept + (votes & ((1 << lane) - 1)).count_ones();
-                    if keeps | (!R::LOOKS_BACK & is_present & (sides == 2)) {
-                        let place = if keeps { rank } else { Self::STRETCH - 1 - (offset - rank) };
-                        staged.write(place as usize, R::stage(x, offset as u16));
-                    }
-                    kept += votes.count_ones();
-                    if R::LOOKS_BACK && lane == i as u32 {
-                        own_bits = votes;
-                    }
-                });
-            }
+            let (kept, own_bits) = match rule.simplified() {
+                Some(rule) if present == Self::STRETCH && sides < 2 => {
+                    Self::stage::<16>(&rule, staged, start, i32::MAX, false)
+                }
+                _ if present > 0 => {
+                    Self::stage::<8>(rule, staged, start, present as i32 - lane as i32, sides == 2)
+                }
+                _ => (0, 0),
+            };
             if R::LOOKS_BACK && selection.bits.address() != 0 && 32 * lane < present {
                 selection.bits.at(start / 32 + lane as usize).write(own_bits);
             }
@@ -159,6 +200,14 @@ unsafe impl<R: Rule> Kernel for Select<R> {
                 selection.finish(in_tiles + total as usize);
             }
             let kept_before = in_tiles + in_block as usize;
+            if R::LOOKS_BACK
+                && selection.bits.address() != 0
+                && lane == 0
+                && present > 0
+                && start.is_multiple_of(RANKED)
+            {
+                selection.ranks.at(start / RANKED).write(kept_before as u64);
+            }
             unroll!(side in 2 => if (side as u32) < sides {
                 let (first, count) = if side == 0 { (kept_before, kept) } else { (start - kept_before, present - kept) };
                 let count = selection.room[side].saturating_sub(first).min(count as usize) as u32;

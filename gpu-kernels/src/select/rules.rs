@@ -2,11 +2,12 @@
 
 use super::{Rule, Select};
 use crate::built_in::ship_each;
-use crate::columns::{Columns, MAX_COLUMNS, Pointers, at};
+use crate::columns::{Columns, MAX_COLUMNS, Pointers, advanced, at, prefetch};
 use crate::indexed::Indices;
-use crate::key::{Key, Ranking};
+use crate::key::{Key, KeyOrder, Ranking, Ties};
 use crate::ops::Predicate;
 use crate::permute::Quad;
+use crate::tuning::THREADS;
 use core::marker::PhantomData;
 use warpcraft_std::args::Value;
 use warpcraft_std::global::Global;
@@ -32,6 +33,17 @@ unsafe impl<P: Predicate<I::Item>, I: Columns> Rule for Passing<P, I> {
     const ELEMENTS: u64 = mix(I::LAYOUT, <P as Value>::ELEMENTS);
     type Item = I::Item;
     type Staged = I::Item;
+
+    #[inline(always)]
+    fn from(&self, first: usize) -> Self {
+        Self { input: advanced::<I>(&self.input, first), ..*self }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, first: usize, count: usize, len: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { prefetch::<I>(&self.input, first, [count, THREADS], len) }
+    }
 
     #[inline(always)]
     unsafe fn read(&self, index: usize) -> I::Item {
@@ -86,6 +98,23 @@ unsafe impl<K: Key> Rule for NewKeys<K> {
     const LOOKS_BACK: bool = true;
     type Item = K;
     type Staged = K;
+
+    #[inline(always)]
+    fn from(&self, first: usize) -> Self {
+        Self { input: self.input.at(first).settled(), ..*self }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, first: usize, count: usize, len: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { prefetch::<(K,)>(&[self.input.cast(); MAX_COLUMNS], first, [count, THREADS], len) }
+    }
+
+    #[inline(always)]
+    fn simplified(&self) -> Option<Self> {
+        (!self.ranking.has_ties())
+            .then_some(Self { ranking: Ranking { order: KeyOrder::IDENTITY, ties: Ties::NONE }, ..*self })
+    }
 
     #[inline(always)]
     unsafe fn read(&self, index: usize) -> K {
@@ -153,6 +182,17 @@ unsafe impl<K: Key> Rule for Nonzero<K> {
     const ELEMENTS: u64 = layout_of::<K>();
     type Item = K;
     type Staged = u16;
+
+    #[inline(always)]
+    fn from(&self, first: usize) -> Self {
+        Self { input: self.input.at(first).settled(), ..*self }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, first: usize, count: usize, len: usize) {
+        // SAFETY: the caller's contract.
+        unsafe { prefetch::<(K,)>(&[self.input.cast(); MAX_COLUMNS], first, [count, THREADS], len) }
+    }
 
     #[inline(always)]
     unsafe fn read(&self, index: usize) -> K {

@@ -135,7 +135,7 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                 );
                 Stream::for_each(input, self.len, share, count);
             }
-            tally.add_to(self.starts.at(row * Self::COUNTERS));
+            tally.add_to(self.starts.at(row * Self::COUNTERS), Some);
             thread::sync_threads();
             let mut last = false;
             if thread::thread_idx_x() == 0 {

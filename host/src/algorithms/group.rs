@@ -4,7 +4,7 @@ use super::indexed::check_offsets;
 use super::numbers::Numbers;
 use super::reduce::reduce_or_identity;
 use super::scan::Scan;
-use super::select::{self, Where};
+use super::select::{self, Marks, Where};
 use super::staged::{Fresh, Staged};
 use crate::error::Result;
 use crate::layout::Layout;
@@ -30,10 +30,9 @@ pub(crate) unsafe fn by_key<R: Reduce<I::Item, Output = O::Item>, I: Columns, O:
     // SAFETY: the caller's contract.
     unsafe {
         let scan = Scan::<R, I>::new(count.device, op, Emit::Totals, None)?;
-        let bits = select::heads(keys, Some(unique), Some(count))?;
-        let heads = Heads { row: Divisor::ONE, bits: bits.column().global(false) };
+        let marks = Marks::of(keys, Some(unique), Some(count))?;
         let runs = Runs { room: totals.len(), places: Global::NULL, placed: Global::NULL };
-        scan.runs::<O>(input.as_ref().map(Staged::flat).as_ref(), len, heads, runs, totals)
+        scan.runs::<O>(input.as_ref().map(Staged::flat).as_ref(), len, marks.heads(), runs, totals)
     }
 }
 
@@ -64,7 +63,7 @@ pub(crate) unsafe fn segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, 
         // The others keep the result of no elements.
         let nothing = input.flat().relaid(|_| Layout::contiguous(&[segments, 0]))?;
         reduce_or_identity::<R, I, O>(op, &nothing, std::array::from_fn(|axis| axis == 1), output)?;
-        let heads = Heads { row: Divisor::ONE, bits: bits.column().global(false) };
+        let heads = Heads { row: Divisor::ONE, bits: bits.column().global(false), ranks: Global::NULL };
         let runs = Runs {
             room: segments,
             places: places.column().global(false),

@@ -87,13 +87,14 @@ pub(crate) unsafe fn histogram<T: Number>(
                     .for_each(|(bin, count)| _ = totals.at(bin).atomic().fetch_add(count));
             });
         }
-        let (blocks, copies) = tallies::<T>(len, counts.len(), device.multiprocessors(), device.limits());
-        let in_shared = 4 * counts.len() <= device.limits().shared_bytes;
+        let counters = if size_of::<T>() == 1 { 256 } else { counts.len() };
+        let (blocks, copies) = tallies::<T>(len, counters, device.multiprocessors(), device.limits());
+        let in_shared = 4 * counters <= device.limits().shared_bytes;
         let kernel = Histogram { input, totals, len, bins, copy_bits: copies.ilog2(), in_shared };
         device.launch_blocks(
             Histogram::<T>::code(),
             blocks,
-            if in_shared { 4 * copies * counts.len() } else { 0 },
+            if in_shared { 4 * copies * counters } else { 0 },
             &kernel,
         )
     }

@@ -112,6 +112,19 @@ pub fn tail<'a, T>(all: Shared<'a, T>, first: u32) -> Shared<'a, T> {
     }
 }
 
+/// The elements after the first if `steps`, and else the same ones.
+#[inline(always)]
+pub fn next_if<'a, T>(all: Shared<'a, T>, steps: bool) -> Shared<'a, T> {
+    let next = Shared { offset: all.offset + size_of::<T>() as u32, len: all.len.saturating_sub(1), ..all };
+    Shared { offset: crate::afresh(if steps { next } else { all }.offset), ..if steps { next } else { all } }
+}
+
+/// Whether one part of an array starts before another.
+#[inline(always)]
+pub fn is_before<T>(a: Shared<'_, T>, b: Shared<'_, T>) -> bool {
+    a.offset < b.offset
+}
+
 /// One slot of up to 16 bytes for each warp, which the block collectives use.
 #[inline(always)]
 pub fn reserved<'a, T>() -> Shared<'a, T> {

@@ -25,8 +25,10 @@ pub struct Pass<K> {
     pub keys: [Global<K>; 2],
     /// The same for the values. If the first is null, each is its key's index in the row.
     pub values: [Global<u8>; 2],
-    /// If not null, the last pass writes the values here, and no keys.
+    /// If not null, the last pass writes the values here, and the keys to `sorted` unless that is null.
     pub results: Global<u8>,
+    /// See `results`.
+    pub sorted: Global<K>,
     /// What the histogram decided.
     pub schedule: Global<Schedule<K>>,
     /// For each row and byte, where in the row the launch's keys with each digit begin.

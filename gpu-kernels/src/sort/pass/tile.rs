@@ -12,7 +12,7 @@ use crate::warp::{self, FULL_MASK};
 use bytemuck::Pod;
 use warpcraft_std::global::Global;
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{afresh, always_inline, byte_of, hidden_zero, steps, thread, unroll};
+use warpcraft_std::{afresh, always_inline, byte_of, hidden_zero, rolled, steps, thread, unroll};
 
 /// Where a block's arrays start after the counts, and where they end.
 const fn arrays(tuning: PassTuning, key_size: usize, value_size: usize) -> [usize; 6] {
@@ -287,35 +287,53 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             tile: self,
             keys: shared::tail(self.keys, place),
             origins: shared::tail(self.origins, place),
-            keys_to: pass.keys[1].at(at).settled(),
+            keys_to: if !Self::BARE && self.is_last && pass.results.address() != 0 {
+                pass.sorted
+            } else {
+                pass.keys[1]
+            }
+            .at(at)
+            .settled(),
             values_to: pass.values[1].cast().at(at),
             results_to: pass.results.at(at * width),
         }
     }
 
-    /// Writes out a whole tile, and says whether this thread saw a key out of order with the one before.
+    /// Writes out the tile's `present` keys, and says whether this thread saw one out of order with the one before.
+    ///
+    /// A sector that two instructions each write a part of costs the cache far more than a whole one. So each step
+    /// of a warp ends where a sector of the output does, and leaves its last few keys to the next.
     #[inline(always)]
-    unsafe fn store_all(&self, is_last: bool) -> bool {
-        let (lane, own, mut disordered) = (self.t % 32, self.from(self.first()), false);
-        // SAFETY: every place holds a key, and the caller brings the whole warp.
+    unsafe fn store_all(&self, present: u32, is_last: bool) -> bool {
+        let sector = if size_of::<K>() == 8 && size_of::<V>() != 4 { 4 } else { 8 };
+        let (lane, mut next, mut disordered) = (self.t % 32, self.t / 32 * 32 * Self::ITEMS as u32, false);
+        let (end, all) = (present.min(next + 32 * Self::ITEMS as u32), self.from(0));
+        // SAFETY: every place below `present` holds a key, and the caller brings the whole warp.
         unsafe {
-            let mut before = self.from(self.first().saturating_sub(1)).read(0).marks;
-            unroll!(batch in Self::ITEMS / 4 => {
-                let mut four = [own.read(128 * batch); 4];
-                unroll!(k in 3 => four[k + 1] = own.read(128 * batch + 32 * (k + 1)));
-                unroll!(k in 4 => {
-                    let marks = four[k].marks;
-                    // Lane 0 gets lane 31's marks, which come before its next.
-                    let rotated = match Self::BARE {
-                        true => (warp::shuffle(FULL_MASK, marks.0, lane + 31), 0),
-                        false => (K::ZERO, warp::shuffle(FULL_MASK, marks.1, lane + 31)),
-                    };
-                    let previous = if lane == 0 { before } else { rotated };
-                    disordered |= (previous.0 > marks.0) | (previous.1 > marks.1);
-                    before = rotated;
-                });
-                unroll!(k in 4 => own.store(128 * batch + 32 * k, four[k], is_last));
-            });
+            let mut before = all.read(next.clamp(1, present) as usize - 1).marks;
+            let rotated = always_inline(
+                #[inline(always)]
+                |marks: (K, u32), source: u32| match Self::BARE {
+                    true => (warp::shuffle(FULL_MASK, marks.0, source), 0),
+                    false => (K::ZERO, warp::shuffle(FULL_MASK, marks.1, source)),
+                },
+            );
+            while next < end {
+                rolled();
+                let place = (next + lane).min(end - 1);
+                let leaving = all.read(place as usize);
+                let spill =
+                    warp::shuffle(FULL_MASK, (leaving.offset as u32).wrapping_add(place + 1) % sector, 31);
+                let count = if next + 32 < end { 32 - spill } else { end - next };
+                // Lane 0 gets the marks of the last key that leaves, which come before its next.
+                let rotated = rotated(leaving.marks, if lane == 0 { count } else { lane } - 1);
+                let previous = if lane == 0 { before } else { rotated };
+                disordered |= (previous.0 > leaving.marks.0) | (previous.1 > leaving.marks.1);
+                if lane < count {
+                    all.store(place as usize, leaving, is_last);
+                }
+                (before, next) = (rotated, next + count);
+            }
         }
         disordered
     }
@@ -369,31 +387,15 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             }
             thread::sync_threads();
 
-            let places = || steps(t..present as usize, Self::THREADS).map(|place| place as u32);
-            let disordered = match is_whole {
-                true if self.is_last && !(Self::BARE && pass.ranking.order.is_identity()) => {
-                    self.store_all(true)
+            for is_redone in steps(0..2, 1) {
+                let decodes = self.is_last && !(Self::BARE && pass.ranking.order.is_identity());
+                let disordered =
+                    if decodes { self.store_all(present, true) } else { self.store_all(present, false) };
+                if thread::sync_threads_count(disordered) == 0 || is_redone == 1 {
+                    return;
                 }
-                true => self.store_all(false),
-                false => {
-                    let mut disordered = false;
-                    for place in places() {
-                        disordered |=
-                            self.from(place.saturating_sub(1)).read(0).marks > self.from(place).read(0).marks;
-                    }
-                    disordered
-                }
-            };
-            if thread::sync_threads_count(disordered) > 0 {
                 self.stage_by_votes(start, present, first_place);
-            } else if is_whole {
-                return;
             }
-            for place in places() {
-                let staged = self.from(place);
-                staged.store(0, staged.read(0), self.is_last);
-            }
-            thread::sync_threads();
         }
     }
 }
@@ -448,12 +450,15 @@ impl<K: Key, V: Pod, const SHAPE: usize> Staged<'_, K, V, SHAPE> {
         let pass = self.tile.pass;
         // SAFETY: the look-back gave this tile's keys of each digit a range of the output.
         unsafe {
-            if Self::BARE || !is_last || pass.results.address() == 0 {
+            let gives_results = !Self::BARE && is_last && pass.results.address() != 0;
+            if !gives_results || pass.sorted.address() != 0 {
                 self.keys_to.at(offset).settled().at(place).write(if is_last {
                     pass.ranking.order.decode(key)
                 } else {
                     key
                 });
+            }
+            if !gives_results {
                 if !Self::BARE {
                     self.values_to.at(offset).settled().at(place).write(value);
                 }

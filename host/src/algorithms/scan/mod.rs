@@ -3,8 +3,9 @@
 mod cpu;
 
 use super::numbers::Numbers;
+use super::select::Marks;
 use super::staged::Staged;
-use super::{admit, look_back, select};
+use super::{admit, look_back};
 use crate::device::Device;
 use crate::error::Result;
 use crate::operands::Operands;
@@ -73,15 +74,14 @@ impl<R: Reduce<I::Item>, I: Columns> Scan<R, I> {
     where
         O: Columns<Item = R::Output>,
     {
-        let (device, len, mut _bits) = (input.device(), input.len(), None);
+        let (device, len, mut _marks) = (input.device(), input.len(), None);
         let (mut input, mut output) = (input.clone(), output.clone());
-        let (mut heads, mut inner) = (Heads { row: Divisor::new(len), bits: Global::NULL }, 1);
+        let (mut heads, mut inner) =
+            (Heads { row: Divisor::new(len), bits: Global::NULL, ranks: Global::NULL }, 1);
         match along {
             Along::All => {}
-            // SAFETY: nothing but the bits is written.
-            Along::Keys(keys) => {
-                heads.bits = _bits.insert(unsafe { select::heads(keys, None, None) }?).column().global(false)
-            }
+            // SAFETY: nothing but the marks is written.
+            Along::Keys(keys) => heads = _marks.insert(unsafe { Marks::of(keys, None, None) }?).heads(),
             Along::Axis(axis) => {
                 heads.row = Divisor::new(input.0[0].layout.axis_len(axis)?);
                 inner = input.shape()[axis + 1..].iter().product();

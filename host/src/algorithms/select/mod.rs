@@ -13,7 +13,9 @@ use warpcraft_kernels::columns::Columns;
 use warpcraft_kernels::indexed::Indices;
 use warpcraft_kernels::key::Key;
 use warpcraft_kernels::ops::Predicate;
-use warpcraft_kernels::select::{Kept, NewKeys, Nonzero, Passing, Rule, Select, Selection};
+use warpcraft_kernels::scan::Heads;
+use warpcraft_kernels::select::{Kept, NewKeys, Nonzero, Passing, RANKED, Rule, Select, Selection};
+use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Code, Compiled};
 
@@ -21,7 +23,16 @@ use warpcraft_std::kernel::{Code, Compiled};
 fn selection<R>(rule: R, len: usize, rooms: &[usize], count: &Column<'_>) -> Result<Selection<R>> {
     let room = [0, 1].map(|side| rooms.get(side).copied().unwrap_or(0));
     let (faults, sides) = (count.device.faults()?, rooms.len() as u32);
-    Ok(Selection { rule, count: count.global(true), bits: Global::NULL, faults, room, len, sides })
+    Ok(Selection {
+        rule,
+        count: count.global(true),
+        bits: Global::NULL,
+        ranks: Global::NULL,
+        faults,
+        room,
+        len,
+        sides,
+    })
 }
 
 unsafe fn run<R: Rule>(device: &Device, code: Code, selection: Selection<R>) -> Result<()> {
@@ -102,14 +113,14 @@ pub(crate) unsafe fn nonzero(numbers: Numbers<'_>, write: Where<'_>, count: &Col
     })
 }
 
-/// Counts the runs of equal keys, and writes the first key of each to any output. With `bits`, also marks them there.
+/// Counts the runs of equal keys, and writes the first key of each to any output. It also fills any marks.
 ///
 /// # Safety
-/// As for [`passing`]. The bits have a word for each 32 keys.
+/// As for [`passing`]. The marks were made for these keys.
 pub(crate) unsafe fn unique(
     keys: Numbers<'_>,
     output: Option<&Column<'_>>,
-    bits: Option<&Column<'_>>,
+    marks: Option<&Marks>,
     count: &Column<'_>,
 ) -> Result<()> {
     fn rule<K: Key>(keys: Numbers<'_>, output: Option<&Column<'_>>) -> NewKeys<K> {
@@ -120,27 +131,45 @@ pub(crate) unsafe fn unique(
         }
     }
     let (staged, room) = (Staged::to_read(keys.column)?, output.map(Column::len));
-    let bits = bits.map_or(Global::NULL, |bits| bits.global(true));
+    let (bits, ranks) = marks.map_or((Global::NULL, Global::NULL), |Marks([bits, ranks])| {
+        (bits.column().global(true), ranks.column().global(true))
+    });
     by_width!(keys.column.size, K => {
         let selection = selection(rule::<K>(keys.like(staged.column()), output), keys.column.len(), room.as_slice(), count)?;
         // SAFETY: the caller's contract.
-        unsafe { run(count.device, Select::<NewKeys<K>>::code(), Selection { bits, ..selection }) }
+        unsafe { run(count.device, Select::<NewKeys<K>>::code(), Selection { bits, ranks, ..selection }) }
     })
 }
 
-/// [`unique`], giving a bit for each key that starts a run.
-///
-/// # Safety
-/// As there.
-pub(super) unsafe fn heads(
-    keys: Numbers<'_>,
-    output: Option<&Column<'_>>,
-    count: Option<&Column<'_>>,
-) -> Result<Fresh> {
-    let device = keys.column.device;
-    let bits = Fresh::new(device, &[4], &[keys.column.len().div_ceil(32)])?;
-    let unwanted = Fresh::new(device, &[8], &[usize::from(count.is_none())])?;
-    // SAFETY: the caller's contract.
-    unsafe { unique(keys, output, Some(&bits.column()), count.unwrap_or(&unwanted.column())) }?;
-    Ok(bits)
+/// A bit for each key that starts a run, and their ranks.
+pub(crate) struct Marks([Fresh; 2]);
+
+impl Marks {
+    /// [`unique`], keeping the marks.
+    ///
+    /// # Safety
+    /// As there.
+    pub(super) unsafe fn of(
+        keys: Numbers<'_>,
+        output: Option<&Column<'_>>,
+        count: Option<&Column<'_>>,
+    ) -> Result<Self> {
+        let (device, len) = (keys.column.device, keys.column.len());
+        let marks = Self([
+            Fresh::new(device, &[4], &[len.div_ceil(32)])?,
+            Fresh::new(device, &[8], &[len.div_ceil(RANKED)])?,
+        ]);
+        let unwanted = Fresh::new(device, &[8], &[usize::from(count.is_none())])?;
+        // SAFETY: the caller's contract.
+        unsafe { unique(keys, output, Some(&marks), count.unwrap_or(&unwanted.column())) }.map(|()| marks)
+    }
+
+    /// Only the kernels use the ranks, so the CPU form leaves them unwritten.
+    pub(super) fn heads(&self) -> Heads {
+        Heads {
+            row: Divisor::ONE,
+            bits: self.0[0].column().global(false),
+            ranks: self.0[1].column().global(false),
+        }
+    }
 }

@@ -32,8 +32,8 @@ enum Cargo<'a> {
     Nothing,
     /// One aligned column of 4 or 8 bytes.
     Values(Column<'a>),
-    /// The keys stay, and this column gets the index in its row of each sorted key.
-    Indices(Column<'a>),
+    /// The keys stay, and this column gets the index in its row of each sorted key. Any second gets the key.
+    Indices(Column<'a>, Option<Column<'a>>),
 }
 
 /// Columns with the axis to sort along last, and their rows. With no axis everything is one row.
@@ -50,15 +50,22 @@ fn index_size(device: &Device, len: usize) -> usize {
 
 /// Sorts flat keys. The CPU and short rows take no values.
 unsafe fn sort_rows(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_>) -> Result<()> {
-    let indices = if let Cargo::Indices(indices) = cargo { Some(indices) } else { None };
+    let (device, indices) =
+        (keys.column.device, if let Cargo::Indices(indices, _) = cargo { Some(indices) } else { None });
+    if keys.column.len() == 0 {
+        return Ok(());
+    }
     // SAFETY: the caller's contract.
     unsafe {
-        by_width!(keys.column.size, K => match keys.column.device {
-            _ if keys.column.len() == 0 => Ok(()),
-            device if device.is_cpu() => cpu::sort::<K>(keys, rows, indices),
-            _ if !matches!(cargo, Cargo::Values(_)) && rows::fit(&keys.column, rows, indices.is_some()) => rows::sort::<K>(keys, rows, indices),
-            _ => radix::sort::<K>(keys, rows, cargo),
-        })
+        by_width!(keys.column.size, K => if device.is_cpu() {
+            cpu::sort::<K>(keys, rows, indices)?;
+        } else if !matches!(cargo, Cargo::Values(_)) && rows::fit(&keys.column, rows, indices.is_some()) {
+            rows::sort::<K>(keys, rows, indices)?;
+        } else {
+            return radix::sort::<K>(keys, rows, cargo);
+        });
+        let Cargo::Indices(indices, Some(sorted)) = cargo else { return Ok(()) };
+        Picking::within_rows(indices, rows.count, rows.len).gather(&keys.column, &sorted)
     }
 }
 
@@ -67,7 +74,7 @@ fn order_of(keys: Numbers<'_>, rows: Rows) -> Result<Fresh> {
     let device = keys.column.device;
     let order = Fresh::new(device, &[index_size(device, rows.len)], &[keys.column.len()])?;
     // SAFETY: the indices are new, and wide enough.
-    unsafe { sort_rows(keys, rows, Cargo::Indices(order.column())) }?;
+    unsafe { sort_rows(keys, rows, Cargo::Indices(order.column(), None)) }?;
     Ok(order)
 }
 
@@ -150,7 +157,8 @@ pub(crate) unsafe fn argsort(keys: Numbers<'_>, axis: Option<usize>, indices: &O
     // SAFETY: the caller's contract.
     unsafe {
         let indices = Staged::to_write(in_rows(indices, axis)?.0)?;
-        indices.write(|indices| sort_rows(keys.like(staged.column()), rows, Cargo::Indices(indices.0[0])))
+        indices
+            .write(|indices| sort_rows(keys.like(staged.column()), rows, Cargo::Indices(indices.0[0], None)))
     }
 }
 

@@ -34,6 +34,9 @@ impl<K: Key> Side<K> {
     }
 }
 
+/// Where the indices go, and the sorted keys if they are wanted.
+type Results<'a> = (Column<'a>, Option<Column<'a>>);
+
 struct Radix<'a, K> {
     device: &'a Device,
     rows: Rows,
@@ -55,7 +58,9 @@ pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_
             data.push(values);
             (values.size, None)
         }
-        Cargo::Indices(indices) => (index_size(device, rows.len).min(indices.size), Some(indices)),
+        Cargo::Indices(indices, sorted) => {
+            (index_size(device, rows.len).min(indices.size), Some((indices, sorted)))
+        }
     };
     // Bare keys that are equal cannot be told apart but for zeros and NaNs, whose order is left open.
     let ranking = Ranking {
@@ -94,7 +99,7 @@ impl<K: Key> Radix<'_, K> {
         &self,
         source: Side<K>,
         targets: [Side<K>; 2],
-        results: Option<Column<'_>>,
+        results: Option<Results<'_>>,
         in_place: bool,
     ) -> Result<()> {
         let Self { device, rows, plan, books, ranking, .. } = self;
@@ -142,7 +147,7 @@ impl<K: Key> Radix<'_, K> {
         &self,
         number: usize,
         [from, to]: [Side<K>; 2],
-        results: Option<Column<'_>>,
+        results: Option<Results<'_>>,
     ) -> Result<()> {
         let Self { rows, plan, books, value_size, .. } = self;
         let (launch_rows, tile) =
@@ -167,7 +172,10 @@ impl<K: Key> Radix<'_, K> {
                     values(to.1, row_start * value_size),
                 ],
                 results: results
-                    .map_or(Global::NULL, |results| results.global(true).at(row_start * results.size)),
+                    .map_or(Global::NULL, |(results, _)| results.global(true).at(row_start * results.size)),
+                sorted: results
+                    .and_then(|(_, sorted)| sorted)
+                    .map_or(Global::NULL, |sorted| sorted.global(true).at(row_start)),
                 schedule: books.global(plan.schedule.clone()),
                 starts: starts(portion),
                 next_starts: if portion + 1 < plan.portions { starts(portion + 1) } else { Global::NULL },
@@ -180,7 +188,7 @@ impl<K: Key> Radix<'_, K> {
                 number: number as u32,
                 epoch: 1 + serial as u32 % EPOCHS,
                 ranking: self.ranking,
-                widens: results.is_some_and(|results| results.size > *value_size),
+                widens: results.is_some_and(|(results, _)| results.size > *value_size),
             };
             // SAFETY: earlier launches have counted these very keys, and left their starts.
             unsafe {

@@ -36,6 +36,11 @@ pub(crate) unsafe fn top(
     unsafe {
         let (values, indices) = (Staged::to_write(values)?, Staged::to_write(indices)?);
         indices.write(|indices| {
+            if k == rows.len {
+                return values.write(|values| {
+                    sort_rows(numbers, rows, Cargo::Indices(indices.0[0], Some(values.0[0])))
+                });
+            }
             match (rows.len / k).isqrt().ilog2() {
                 0 | 1 => first_of_order(numbers, rows, k, indices.0[0]),
                 chunk_bits => by_chunks(numbers, rows, k, chunk_bits, indices.0[0]),
@@ -51,11 +56,8 @@ pub(crate) unsafe fn top(
 unsafe fn first_of_order(numbers: Numbers<'_>, rows: Rows, k: usize, found: Column<'_>) -> Result<()> {
     // SAFETY: the caller's contract, and the scratch has an index for each number.
     unsafe {
-        if k == rows.len {
-            return sort_rows(numbers, rows, Cargo::Indices(found));
-        }
         let order = Fresh::new(found.device, &[found.size], &[numbers.column.len()])?;
-        sort_rows(numbers, rows, Cargo::Indices(order.column()))?;
+        sort_rows(numbers, rows, Cargo::Indices(order.column(), None))?;
         copy(&Rows { len: k, ..rows }.part(found, 0..k)?, &rows.part(order.column(), 0..k)?)
     }
 }
