@@ -101,20 +101,17 @@ pub fn advanced<C: Columns>(columns: &Pointers, index: usize) -> Pointers {
     moved
 }
 
-/// Has a block of `threads` ask the L2 cache for `count` elements from `first` on, if they lie below `len`.
+/// Asks the L2 cache for the tile of `count` elements that has this block's index, if it lies below `len`.
 ///
-/// A block that waits for others loads nothing meanwhile. Fetching a later block's tile keeps the memory busy.
+/// A block of a look-back learns its tile only from a counter. Blocks start nearly in order, so some block will
+/// want this one within moments.
 ///
 /// # Safety
 /// The columns are contiguous, and have `len` elements.
 #[inline(always)]
-pub unsafe fn prefetch<C: Columns>(
-    columns: &Pointers,
-    first: usize,
-    [count, threads]: [usize; 2],
-    len: usize,
-) {
+pub unsafe fn prefetch_tile<C: Columns>(columns: &Pointers, count: usize, len: usize) {
     const STEP: usize = 64;
+    let (first, threads) = (thread::block_idx_x() as usize * count, crate::tuning::THREADS);
     if first + count <= len {
         unroll!(c in C::SIZES.len() => for round in 0..(count * C::SIZES[c]).div_ceil(STEP * threads) {
             let byte = (round * threads + thread::thread_idx_x() as usize) * STEP;

@@ -8,7 +8,7 @@ use crate::tuning::{THREADS, WARPS};
 use crate::{block, warp};
 use core::mem::MaybeUninit;
 use warpcraft_std::global::Global;
-use warpcraft_std::{pause, shared, thread, word_of};
+use warpcraft_std::{shared, thread, word_of};
 
 /// The tree of one launch of [`THREADS`] threads a block. With one tile it needs no memory.
 #[derive(Clone, Copy)]
@@ -19,10 +19,6 @@ pub struct LookBack {
     pub words: Global<u64>,
     /// The blocks of the launch.
     pub tiles: u32,
-    /// How many tiles ahead a block prefetches.
-    pub ahead: u32,
-    /// The nanoseconds between polls.
-    pub pause: u32,
 }
 
 /// The count of blocks has a cache line to itself.
@@ -48,12 +44,6 @@ impl LookBack {
     fn word(&self, level: u32, node: u32, word: usize) -> Global<u64> {
         let start = |level: u32| Self::level_start(self.tiles as usize, level);
         self.words.at(FIRST_NODE + word * start(WARPS as u32) + start(level) + node as usize)
-    }
-
-    /// The tile for this block to prefetch.
-    #[inline(always)]
-    pub(crate) fn later_tile(&self) -> usize {
-        thread::block_idx_x() as usize + self.ahead as usize
     }
 
     /// Numbers the tiles in the order that blocks start, so that a block waits only for running ones.
@@ -102,31 +92,36 @@ impl LookBack {
                 if marks != 0 {
                     return total.assume_init();
                 }
-                pause(self.pause);
             }
         }
     }
 
-    /// Publishes this tile's total, and gives that of the tile before alone, which is a far shorter wait. The first
-    /// tile has none, and the last under a node must use [`before`](Self::before), which publishes the node.
-    ///
-    /// # Safety
-    /// As for `before`, which it stands in for.
-    #[inline(always)]
-    pub(crate) unsafe fn neighbour<T: Copy>(&self, tile: u32, total: T) -> T {
-        // SAFETY: the tile before has started, and publishes its total before it waits.
-        unsafe {
-            if thread::thread_idx_x() == 0 {
-                self.publish(0, tile, total);
-            }
-            self.wait_for(0, tile - 1)
-        }
-    }
-
-    /// Publishes this tile's total, and combines in order those of the tiles before it.
+    /// Publishes this tile's total. The sooner that is, the less the later tiles wait.
     ///
     /// # Safety
     /// The whole block calls it, once, with its tile's number and the same total.
+    #[inline(always)]
+    pub(crate) unsafe fn announce<T: Copy>(&self, tile: u32, total: T) {
+        if self.tiles > 1 && thread::thread_idx_x() == 0 {
+            // SAFETY: the caller's contract.
+            unsafe { self.publish(0, tile, total) };
+        }
+    }
+
+    /// The total of the tile before this one alone, which is a far shorter wait than that for all.
+    ///
+    /// # Safety
+    /// The tile has been announced. It is not the first, nor the last under a node, which [`before`](Self::before) publishes.
+    #[inline(always)]
+    pub(crate) unsafe fn neighbour<T: Copy>(&self, tile: u32) -> T {
+        // SAFETY: the tile before has started, and announces its total before it waits.
+        unsafe { self.wait_for(0, tile - 1) }
+    }
+
+    /// Combines in order the totals of the tiles before this one.
+    ///
+    /// # Safety
+    /// The whole block calls it, once, with what it has announced.
     #[inline(always)]
     pub(crate) unsafe fn before<T: Copy>(
         &self,
@@ -146,7 +141,7 @@ impl LookBack {
         unsafe {
             loop {
                 let node = (u64::from(tile) >> (5 * level)) as u32;
-                if own_level == 0 && lane == 0 {
+                if level > own_level && lane == 0 {
                     self.publish(level, node, total);
                 }
                 let elder =

@@ -37,7 +37,7 @@ pub const fn scan_packs(pack_bytes: usize, pack_len: usize) -> usize {
 
 /// The `Kernel::BLOCKS` of a scan. Only a light one fits more than its registers would choose.
 pub const fn scan_blocks(acc_size: usize, pack_bytes: usize, pack_len: usize) -> u32 {
-    if acc_size <= 4 && pack_bytes <= 16 && pack_len <= 4 { 6 } else { 1 }
+    if acc_size <= 4 && pack_bytes <= 16 && pack_len == 4 { 6 } else { 1 }
 }
 
 /// The rows that a thread loads at once in a scan along an axis that is not the last.
@@ -45,9 +45,9 @@ pub const fn scan_rows(size: usize, acc_size: usize) -> usize {
     if size <= 4 && acc_size <= 4 { 24 } else { clamp(64 / clamp(size, acc_size, 64), 1, 8) }
 }
 
-/// The elements that a thread of a selection takes.
+/// The elements that a thread of a selection takes. It is a power of two.
 pub const fn select_items(size: usize) -> usize {
-    clamp(128 / size, 1, 32)
+    1 << clamp(128 / size, 1, 32).ilog2()
 }
 
 /// The elements that a thread merges. An odd number keeps the threads' places in different banks.
@@ -118,7 +118,7 @@ pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> Pass
         (Shape::Portable, ..) => (256, 12, 3),
         (Shape::Large, ..=4, 0) => (512, 24, 2),
         (Shape::Large, _, 0) => (384, 20, 2),
-        (Shape::Large, ..=4, 4) => (384, 24, 2),
+        (Shape::Large, ..=4, 4) => (384, 20, 2),
         (Shape::Large, 8, 8) => (384, 12, 2),
         (Shape::Large, ..) => (384, 16, 2),
     };
@@ -136,22 +136,12 @@ pub struct Tuning {
     pub finish_from: usize,
     /// The fewest threads of a block that finishes buckets.
     pub finish_threads: usize,
-    /// How many tiles ahead, for each multiprocessor, a kernel with a look-back prefetches.
-    pub ahead: usize,
-    /// The nanoseconds between the polls of a look-back.
-    pub pause: u32,
 }
 
 impl Tuning {
     /// For any card that has not been measured.
-    pub const DEFAULT: Self = Self {
-        shape: Shape::Portable,
-        small_below: 8 << 10,
-        finish_from: 1 << 23,
-        finish_threads: 256,
-        ahead: 0,
-        pause: 100,
-    };
+    pub const DEFAULT: Self =
+        Self { shape: Shape::Portable, small_below: 4 << 10, finish_from: 1 << 23, finish_threads: 256 };
 
     /// The row for an architecture, such as 90 for sm_90.
     pub const fn of(architecture: usize) -> Self {

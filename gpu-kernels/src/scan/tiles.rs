@@ -2,7 +2,7 @@
 
 use super::{Emit, Scanning};
 use crate::block;
-use crate::columns::{Columns, Packed, Run, advanced, at, pack_len, prefetch};
+use crate::columns::{Columns, Packed, Run, advanced, at, pack_len, prefetch_tile};
 use crate::look_back::LookBack;
 use crate::ops::Reduce;
 use crate::select::RANKED;
@@ -12,7 +12,7 @@ use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Kernel;
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{rolled, steps, thread, unroll};
+use warpcraft_std::{always_inline, rolled, steps, thread, unroll};
 
 /// Which elements start a run. Element 0 does.
 #[derive(Clone, Copy)]
@@ -262,72 +262,56 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
         shared::dynamic(t * Self::ROW_BYTES, Self::ITEMS)
     }
 
-    /// [`fold`](Self::fold) for a full row in which no run starts.
-    #[inline(always)]
-    unsafe fn fold_plain(&self, acc: &mut R::Acc, emits: bool) {
-        let (Scanning { op, emit, .. }, t) = (&self.scanning, thread::thread_idx_x() as usize);
-        for p in steps(0..Self::PACKS, 1) {
-            // SAFETY: the caller's contract.
-            unsafe {
-                let (Slot(input), mut output) = (Self::slot::<I::Pack>(t, p).read(0), O::EMPTY);
-                unroll!(k in Self::LEN => {
-                    let before = core::mem::replace(acc, op.combine(*acc, op.map(I::get(&input, k))));
-                    if emits {
-                        O::set(&mut output, k, op.finish(if *emit == Emit::Exclusive { before } else { *acc }));
-                    }
-                });
-                if emits {
-                    Self::slot(t, p).write(0, Slot(output));
-                }
-            }
-        }
-    }
-
-    /// Takes in this thread's `present` elements, the first of which is at `position` of its row. If `emits`,
-    /// it leaves their results in its row, and counts those that are totals.
+    /// Takes in this thread's elements, which may be only `partly` there. The first is at `position` of its row.
+    /// It leaves what
+    /// `emit` asks for in its row, and counts any totals: one for each of the `heads` that `ends` a run.
     #[inline(always)]
     unsafe fn fold(
         &self,
         acc: &mut R::Acc,
-        present: u32,
-        (heads, mut position): (u32, usize),
-        ends: u32,
-        emits: bool,
+        partly: Option<u32>,
+        [mut heads, mut ends]: [u32; 2],
+        mut position: usize,
+        emit: Option<Emit>,
     ) -> u32 {
-        let (scanning, t, mut totals) = (&self.scanning, thread::thread_idx_x() as usize, 0);
-        if !R::__INDEXED && heads == 0 && present == Self::ITEMS as u32 {
-            // SAFETY: the row is this thread's, and full.
-            unsafe { self.fold_plain(acc, emits && scanning.emit != Emit::Totals) };
-            return 0;
-        }
-        let mut first = 0;
-        while first < present {
-            rolled();
-            // SAFETY: the row is this thread's, and holds the elements that are present.
-            unsafe {
-                let p = first as usize / Self::LEN;
-                let (Slot(input), mut output) = (Self::slot::<I::Pack>(t, p).read(0), O::EMPTY);
-                unroll!(k in Self::LEN => if first + (k as u32) < present {
-                    let is_head = heads >> first >> k & 1 != 0;
-                    if R::__INDEXED && is_head && self.heads.bits.address() == 0 {
-                        position = 0;
-                    }
-                    let seen = scanning.advance(acc, is_head, position, I::get(&input, k));
-                    position += 1;
-                    if emits && (scanning.emit != Emit::Totals || ends >> first >> k & 1 != 0) {
-                        let result = scanning.op.finish(seen);
-                        O::set(&mut output, k, result);
-                        if scanning.emit == Emit::Totals {
-                            Self::totals(t).write(totals as usize, result);
-                            totals += 1;
+        let (Scanning { op, .. }, t, mut totals) = (&self.scanning, thread::thread_idx_x() as usize, 0);
+        let (is_full, present) = (partly.is_none(), partly.unwrap_or(Self::ITEMS as u32));
+        let (start, mut left) = (self.scanning.start(), present as i32);
+        let mut take = always_inline(
+            #[inline(always)]
+            |p: usize| {
+                // SAFETY: the row is this thread's, and holds the elements that are present.
+                unsafe {
+                    let (Slot(input), mut output) = (Self::slot::<I::Pack>(t, p).read(0), O::EMPTY);
+                    unroll!(k in Self::LEN => if is_full || (k as i32) < left {
+                        let is_head = heads >> k & 1 != 0;
+                        if R::__INDEXED && is_head && self.heads.bits.address() == 0 {
+                            position = 0;
                         }
+                        let (earlier, before) = (*acc, if is_head { start } else { *acc });
+                        (*acc, position) = (op.combine(before, op.__map_at(position as u64, I::get(&input, k))), position + 1);
+                        match emit {
+                            Some(Emit::Totals) if ends >> k & 1 != 0 => {
+                                Self::totals(t).write(totals as usize, op.finish(earlier));
+                                totals += 1;
+                            }
+                            Some(Emit::Totals) | None => {}
+                            Some(emit) => O::set(&mut output, k, op.finish(if emit == Emit::Exclusive { before } else { *acc })),
+                        }
+                    });
+                    if emit.is_some_and(|emit| emit != Emit::Totals) {
+                        Self::slot(t, p).write(0, Slot(output));
                     }
-                });
-                if emits && scanning.emit != Emit::Totals {
-                    Self::slot(t, p).write(0, Slot(output));
                 }
+                (heads, ends, left) = (heads >> Self::LEN, ends >> Self::LEN, left - Self::LEN as i32);
+            },
+        );
+        if Self::BLOCKS > 1 && is_full {
+            unroll!(p in Self::PACKS => take(p));
+        } else {
+            for p in steps(0..(present as usize).div_ceil(Self::LEN), 1) {
+                take(p);
             }
-            first += Self::LEN as u32;
         }
         totals
     }
@@ -346,12 +330,7 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
         let (nothing, join) = (Carry::new(0, scanning.op.identity()), |a, b| scanning.join(a, b));
         // SAFETY: no thread leaves early. A warp's rows pass between its lanes only across a warp sync.
         unsafe {
-            prefetch::<I>(
-                &scanning.input,
-                self.look_back.later_tile() * Self::TILE,
-                [Self::TILE, THREADS],
-                self.len,
-            );
+            prefetch_tile::<I>(&scanning.input, Self::TILE, self.len);
             let tile = self.look_back.take_tile();
             let start = tile as usize * Self::TILE;
             let (in_tile, first) = ((self.len - start).min(Self::TILE), start + t * Self::ITEMS);
@@ -368,18 +347,34 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
             warp::sync_warp(FULL_MASK);
 
             let (heads, mut acc) = (heads & ((1u64 << present) - 1) as u32, nothing.acc);
-            self.fold(&mut acc, present, (heads, position), 0, false);
+            // A full row gets code of its own for each kind of result, with no tests.
+            let is_full = present == Self::ITEMS as u32;
+            match is_full {
+                true => self.fold(&mut acc, None, [heads, 0], position, None),
+                false => self.fold(&mut acc, Some(present), [heads, 0], position, None),
+            };
+            // Within the block a count of heads is one word, which spares a shuffle at each step.
+            let widened = |(heads, acc): (u32, R::Acc)| Carry::new(heads as usize, acc);
+            let narrow_join =
+                |a: (u32, R::Acc), b: (u32, R::Acc)| (a.0 + b.0, join(widened(a), widened(b)).acc);
             let (in_block, total) =
-                block::scan_and_total(Carry::new(heads.count_ones() as usize, acc), nothing, join);
+                block::scan_and_total((heads.count_ones(), acc), (0, nothing.acc), narrow_join);
+            let (in_block, total) = (widened(in_block), widened(total));
+            self.look_back.announce(tile, total);
             let before = match rank {
-                Some(rank) => Carry::new(rank, self.look_back.neighbour(tile, total).acc),
+                Some(rank) => Carry::new(rank, self.look_back.neighbour::<Carry<R::Acc>>(tile).acc),
                 None => self.look_back.before(tile, total, nothing, join),
             };
             let mut carry = join(before, in_block);
 
             // Each head but the very first ends the run before it.
-            let totals =
-                self.fold(&mut carry.acc, present, (heads, position), heads & !u32::from(first == 0), true);
+            let (marks, acc) = ([heads, heads & !u32::from(first == 0)], &mut carry.acc);
+            let totals = match (is_full, scanning.emit) {
+                (true, Emit::Totals) => self.fold(acc, None, marks, position, Some(Emit::Totals)),
+                (true, Emit::Inclusive) => self.fold(acc, None, marks, position, Some(Emit::Inclusive)),
+                (true, Emit::Exclusive) => self.fold(acc, None, marks, position, Some(Emit::Exclusive)),
+                (false, emit) => self.fold(acc, Some(present), marks, position, Some(emit)),
+            };
             warp::sync_warp(FULL_MASK);
             if scanning.emit != Emit::Totals {
                 return self.store(start, in_tile);

@@ -12,7 +12,7 @@ use crate::warp::{self, FULL_MASK};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Kernel;
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{afresh, thread, unroll};
+use warpcraft_std::{afresh, always_inline, steps, thread, unroll};
 
 /// The elements for each of a selection's ranks: a multiple of what a warp takes.
 pub const RANKED: usize = 1024;
@@ -29,6 +29,8 @@ pub unsafe trait Rule: Copy {
     const ELEMENTS: u64;
     /// Whether `keeps` looks at the element before.
     const LOOKS_BACK: bool = false;
+    /// Whether it can write the rest as well.
+    const PARTS: bool = false;
     /// An element.
     type Item: Copy;
     /// What waits in shared memory until its place is known.
@@ -41,8 +43,8 @@ pub unsafe trait Rule: Copy {
     fn simplified(&self) -> Option<Self> {
         Some(*self)
     }
-    /// Has the block prefetch `count` elements from `first` on, if they lie below `len`.
-    unsafe fn prefetch(&self, first: usize, count: usize, len: usize);
+    /// Has the block [prefetch](crate::columns::prefetch_tile) a tile of `count` among `len` elements.
+    unsafe fn prefetch(&self, count: usize, len: usize);
     /// Reads an element.
     unsafe fn read(&self, index: usize) -> Self::Item;
     /// Whether to keep `x`. Where `LOOKS_BACK`, the first element is kept whatever this says.
@@ -95,8 +97,8 @@ impl<R> Selection<R> {
     }
 }
 
-/// Each warp packs its kept elements at the front of its shared memory and the rest at the back, learns how
-/// many were kept before it, and writes them out side by side.
+/// Each warp marks what it keeps of its stretch, packs that in shared memory while it learns how many were kept
+/// before it, and writes it out side by side.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Select<R> {
@@ -114,51 +116,76 @@ impl<R: Rule> Select<R> {
     /// The shared memory that it needs.
     pub const SHARED_BYTES: usize = Self::TILE * size_of::<R::Staged>();
 
-    /// Stages what the warp keeps of its stretch, which reaches `left` past this lane, and any of the rest that is
-    /// wanted. It returns how many are kept, and the bits for 32 elements. The whole warp calls it, and
-    /// a thread loads `BATCH` elements at once.
+    /// Stages the warp's stretch from `start` on as it is, and gives lane `i` the bits that say what is kept of its 32
+    /// elements from `32 * i` on. Only a `WHOLE` stretch is unrolled.
     #[inline(always)]
-    unsafe fn stage<const BATCH: usize>(
+    unsafe fn mark<const WHOLE: bool>(
         rule: &R,
         staged: Shared<'_, R::Staged>,
         start: usize,
-        left: i32,
-        wants_rest: bool,
-    ) -> (u32, u32) {
-        let (lane, mut kept, mut own_bits) = (warp::lane_id(), 0, 0);
-        let own = rule.from(start + lane as usize);
-        // SAFETY: the stretch has an element, and each is used under the condition that it was read under.
+        len: usize,
+    ) -> u32 {
+        const BATCH: usize = 16;
+        let (lane, mut bits) = (warp::lane_id(), 0);
+        // SAFETY: the caller brings the whole warp, there is an element, and each is used under the condition that
+        // it was read under.
         unsafe {
-            let mut before = rule.read(if R::LOOKS_BACK { start.saturating_sub(1) } else { start });
-            unroll!(batch in Self::ITEMS.div_ceil(BATCH) => {
-                let (mut items, is_present) = ([before; BATCH], |k: usize| 32 * ((BATCH * batch + k) as i32) < left);
-                unroll!(k in BATCH => if BATCH * batch + k < Self::ITEMS && is_present(k) {
-                    items[k] = own.read(32 * (BATCH * batch + k));
-                });
-                unroll!(k in BATCH => if BATCH * batch + k < Self::ITEMS {
-                    let (i, x) = ((BATCH * batch + k) as u32, items[k]);
-                    let mut neighbour = x;
-                    if R::LOOKS_BACK {
-                        // Lane 0 gets lane 31's element, which comes before its next one.
-                        let rotated = warp::shuffle(FULL_MASK, x, lane + 31);
-                        (neighbour, before) = (if lane == 0 { before } else { rotated }, rotated);
-                    }
-                    let is_first = R::LOOKS_BACK && i == 0 && lane == 0 && start == 0;
-                    let keeps = is_present(k) && (rule.keeps(neighbour, x) | is_first);
-                    let (votes, offset) = (warp::ballot(FULL_MASK, keeps), 32 * i + lane);
-                    let rank = kept + (votes & ((1 << lane) - 1)).count_ones();
-                    if keeps | (!R::LOOKS_BACK & is_present(k) & wants_rest) {
-                        let place = if keeps { rank } else { Self::STRETCH - 1 - (offset - rank) };
-                        staged.write(place as usize, R::stage(x, offset as u16));
-                    }
-                    kept = afresh(kept + votes.count_ones());
-                    if R::LOOKS_BACK {
-                        own_bits = afresh(if lane == i { votes } else { own_bits });
-                    }
-                });
-            });
+            let mut before =
+                rule.read(if R::LOOKS_BACK { start.clamp(1, len) - 1 } else { start.min(len - 1) });
+            let mut take = always_inline(
+                #[inline(always)]
+                |first: usize, rows: usize| {
+                    let (index, own) =
+                        (start + 32 * first + lane as usize, shared::tail(staged, 32 * first as u32 + lane));
+                    let (from, left) = (rule.from(index), len.saturating_sub(index).min(32 * BATCH) as u32);
+                    let (mut items, is_present) =
+                        ([before; BATCH], |k: usize| WHOLE || 32 * (k as u32) < left);
+                    unroll!(k in BATCH => if k < rows && is_present(k) {
+                        items[k] = from.read(32 * k);
+                    });
+                    unroll!(k in BATCH => if k < rows {
+                        let (row, x) = ((first + k) as u32, items[k]);
+                        let mut neighbour = x;
+                        if R::LOOKS_BACK {
+                            // Lane 0 gets lane 31's element, which comes before its next one.
+                            let rotated = warp::shuffle(FULL_MASK, x, lane + 31);
+                            (neighbour, before) = (if lane == 0 { before } else { rotated }, rotated);
+                        }
+                        let is_first = R::LOOKS_BACK && k == 0 && index == 0;
+                        let votes = warp::ballot(FULL_MASK, is_present(k) && (rule.keeps(neighbour, x) | is_first));
+                        bits = afresh(if lane == row { votes } else { bits });
+                        own.write(32 * k, R::stage(x, (32 * row + lane) as u16));
+                    });
+                },
+            );
+            if WHOLE {
+                unroll!(batch in Self::ITEMS.div_ceil(BATCH) => take(BATCH * batch, BATCH.min(Self::ITEMS)));
+            } else {
+                for first in steps(0..Self::ITEMS, 4) {
+                    take(first, Self::ITEMS.min(4));
+                }
+            }
         }
-        (kept, own_bits)
+        bits
+    }
+
+    /// Moves what is kept to the front of the warp's stretch. Lane `i` has its bits, and how many are kept before them.
+    #[inline(always)]
+    unsafe fn compact(staged: Shared<'_, R::Staged>, bits: u32, kept_before: u32) {
+        const BATCH: usize = 8;
+        let (lane, places) = (warp::lane_id(), shared::tail(staged, warp::lane_id()));
+        // SAFETY: the caller brings the whole warp. No element moves forwards, and a warp sync ends each batch's reads.
+        unroll!(batch in Self::ITEMS.div_ceil(BATCH) => unsafe {
+            let (mut items, exists) = ([places.read(32 * BATCH * batch); BATCH], |k: usize| BATCH * batch + k < Self::ITEMS);
+            unroll!(k in BATCH - 1 => if exists(k + 1) { items[k + 1] = places.read(32 * (BATCH * batch + k + 1)) });
+            warp::sync_warp(FULL_MASK);
+            unroll!(k in BATCH => if exists(k) {
+                let (bits, first) = warp::shuffle(FULL_MASK, (bits, kept_before), (BATCH * batch + k) as u32);
+                if bits & 1 << lane != 0 {
+                    staged.write((first + (bits & ((1 << lane) - 1)).count_ones()) as usize, items[k]);
+                }
+            });
+        });
     }
 }
 
@@ -166,7 +193,7 @@ impl<R: Rule> Select<R> {
 unsafe impl<R: Rule> Kernel for Select<R> {
     const NAME: &'static str = R::NAME;
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = if size_of::<R::Item>() <= 4 { 6 } else { 1 };
+    const BLOCKS: u32 = if size_of::<R::Item>() == 4 { 6 } else { 1 };
     const ELEMENTS: u64 = R::ELEMENTS;
 
     #[inline(always)]
@@ -175,47 +202,62 @@ unsafe impl<R: Rule> Kernel for Select<R> {
         let (t, lane) = (thread::thread_idx_x() as usize, warp::lane_id());
         let staged =
             shared::dynamic(t / 32 * Self::STRETCH as usize * size_of::<R::Staged>(), Self::STRETCH as usize);
-        // SAFETY: no thread leaves early. The barriers of the block's scan stand between the writes and the reads of `staged`.
+        // SAFETY: no thread leaves early, and barriers or warp syncs stand between the phases' uses of `staged`.
         unsafe {
-            rule.prefetch(self.look_back.later_tile() * Self::TILE, Self::TILE, len);
+            rule.prefetch(Self::TILE, len);
             let tile = self.look_back.take_tile();
             let start = tile as usize * Self::TILE + t / 32 * Self::STRETCH as usize;
             let present = len.saturating_sub(start).min(Self::STRETCH as usize) as u32;
-            let (kept, own_bits) = match rule.simplified() {
-                Some(rule) if present == Self::STRETCH && sides < 2 => {
-                    Self::stage::<16>(&rule, staged, start, i32::MAX, false)
+            let bits = match rule.simplified() {
+                Some(rule) if (tile as usize + 1) * Self::TILE <= len => {
+                    Self::mark::<true>(&rule, staged, start, len)
                 }
-                _ if present > 0 => {
-                    Self::stage::<8>(rule, staged, start, present as i32 - lane as i32, sides == 2)
-                }
-                _ => (0, 0),
+                _ if len > 0 => Self::mark::<false>(rule, staged, start, len),
+                _ => 0,
             };
-            if R::LOOKS_BACK && selection.bits.address() != 0 && 32 * lane < present {
-                selection.bits.at(start / 32 + lane as usize).write(own_bits);
+            let (in_block, total) = block::scan_and_total(bits.count_ones(), 0, |a, b| a + b);
+            self.look_back.announce(tile, total as usize);
+
+            // All this is done while the earlier tiles' counts arrive.
+            let in_warps = warp::shuffle(FULL_MASK, in_block, 0);
+            let kept = warp::shuffle(FULL_MASK, in_block + bits.count_ones(), 31) - in_warps;
+            if sides == 1 && total > 0 {
+                Self::compact(staged, bits, in_block - in_warps);
+            }
+            let has_marks = R::LOOKS_BACK && selection.bits.address() != 0;
+            if has_marks && 32 * lane < present {
+                selection.bits.at(start / 32 + lane as usize).write(bits);
             }
 
-            let (in_block, total) = block::scan_and_total(if lane == 31 { kept } else { 0 }, 0, |a, b| a + b);
             let in_tiles = self.look_back.before(tile, total as usize, 0, |a, b| a + b);
+            warp::sync_warp(FULL_MASK);
             if tile + 1 == self.look_back.tiles && t == 0 {
                 selection.finish(in_tiles + total as usize);
             }
-            let kept_before = in_tiles + in_block as usize;
-            if R::LOOKS_BACK
-                && selection.bits.address() != 0
-                && lane == 0
-                && present > 0
-                && start.is_multiple_of(RANKED)
-            {
-                selection.ranks.at(start / RANKED).write(kept_before as u64);
+            let first = in_tiles + in_warps as usize;
+            if has_marks && lane == 0 && present > 0 && start.is_multiple_of(RANKED) {
+                selection.ranks.at(start / RANKED).write(first as u64);
             }
-            unroll!(side in 2 => if (side as u32) < sides {
-                let (first, count) = if side == 0 { (kept_before, kept) } else { (start - kept_before, present - kept) };
-                let count = selection.room[side].saturating_sub(first).min(count as usize) as u32;
-                for i in (lane..count).step_by(32) {
-                    let place = if side == 0 { i } else { Self::STRETCH - 1 - i };
-                    rule.write(side, first + i as usize, start, staged.read(place as usize));
+            if sides == 1 {
+                for i in (lane..selection.room[0].saturating_sub(first).min(kept as usize) as u32).step_by(32)
+                {
+                    rule.write(0, first + i as usize, start, staged.read(i as usize));
                 }
-            });
+            } else if R::PARTS && sides == 2 {
+                for i in steps(0..present as usize, 32) {
+                    let (bits, before) = warp::shuffle(FULL_MASK, (bits, in_block - in_warps), i as u32 / 32);
+                    let (offset, rank) = (
+                        i + lane as usize,
+                        first + (before + (bits & ((1 << lane) - 1)).count_ones()) as usize,
+                    );
+                    unroll!(side in 2 => {
+                        let place = if side == 0 { rank } else { start + offset - rank };
+                        if offset < present as usize && (bits >> lane & 1) as usize != side && place < selection.room[side] {
+                            rule.write(side, place, start, staged.read(offset));
+                        }
+                    });
+                }
+            }
         }
     }
 }

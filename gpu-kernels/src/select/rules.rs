@@ -2,12 +2,11 @@
 
 use super::{Rule, Select};
 use crate::built_in::ship_each;
-use crate::columns::{Columns, MAX_COLUMNS, Pointers, advanced, at, prefetch};
+use crate::columns::{Columns, MAX_COLUMNS, Pointers, advanced, at, prefetch_tile};
 use crate::indexed::Indices;
 use crate::key::{Key, KeyOrder, Ranking, Ties};
 use crate::ops::Predicate;
 use crate::permute::Quad;
-use crate::tuning::THREADS;
 use core::marker::PhantomData;
 use warpcraft_std::args::Value;
 use warpcraft_std::global::Global;
@@ -31,6 +30,7 @@ pub struct Passing<P, I> {
 unsafe impl<P: Predicate<I::Item>, I: Columns> Rule for Passing<P, I> {
     const NAME: &'static str = "select";
     const ELEMENTS: u64 = mix(I::LAYOUT, <P as Value>::ELEMENTS);
+    const PARTS: bool = true;
     type Item = I::Item;
     type Staged = I::Item;
 
@@ -40,9 +40,9 @@ unsafe impl<P: Predicate<I::Item>, I: Columns> Rule for Passing<P, I> {
     }
 
     #[inline(always)]
-    unsafe fn prefetch(&self, first: usize, count: usize, len: usize) {
+    unsafe fn prefetch(&self, count: usize, len: usize) {
         // SAFETY: the caller's contract.
-        unsafe { prefetch::<I>(&self.input, first, [count, THREADS], len) }
+        unsafe { prefetch_tile::<I>(&self.input, count, len) }
     }
 
     #[inline(always)]
@@ -105,9 +105,9 @@ unsafe impl<K: Key> Rule for NewKeys<K> {
     }
 
     #[inline(always)]
-    unsafe fn prefetch(&self, first: usize, count: usize, len: usize) {
+    unsafe fn prefetch(&self, count: usize, len: usize) {
         // SAFETY: the caller's contract.
-        unsafe { prefetch::<(K,)>(&[self.input.cast(); MAX_COLUMNS], first, [count, THREADS], len) }
+        unsafe { prefetch_tile::<(K,)>(&[self.input.cast(); MAX_COLUMNS], count, len) }
     }
 
     #[inline(always)]
@@ -189,9 +189,9 @@ unsafe impl<K: Key> Rule for Nonzero<K> {
     }
 
     #[inline(always)]
-    unsafe fn prefetch(&self, first: usize, count: usize, len: usize) {
+    unsafe fn prefetch(&self, count: usize, len: usize) {
         // SAFETY: the caller's contract.
-        unsafe { prefetch::<(K,)>(&[self.input.cast(); MAX_COLUMNS], first, [count, THREADS], len) }
+        unsafe { prefetch_tile::<(K,)>(&[self.input.cast(); MAX_COLUMNS], count, len) }
     }
 
     #[inline(always)]
@@ -211,15 +211,15 @@ unsafe impl<K: Key> Rule for Nonzero<K> {
     }
 
     #[inline(always)]
-    unsafe fn write(&self, side: usize, place: usize, start: usize, offset: u16) {
+    unsafe fn write(&self, _: usize, place: usize, start: usize, offset: u16) {
         let index = start + usize::from(offset);
         // SAFETY: the caller's contract, and every column is as long as the numbers.
         unsafe {
-            if side == 0 && self.indices.first.address() != 0 {
+            if self.indices.first.address() != 0 {
                 self.indices.write(place, index as u64);
             }
             // Only a mask, which is bytes, brings other columns.
-            warpcraft_std::unroll!(c in MAX_COLUMNS => if side == 0 && size_of::<K>() == 1 {
+            warpcraft_std::unroll!(c in MAX_COLUMNS => if size_of::<K>() == 1 {
                 let (column, mut byte) = (&self.columns[c], 0);
                 while byte < column.size {
                     match column.unit {

@@ -1,7 +1,6 @@
 //! Sorts each bucket that the passes have left, in one more read and write.
 
 use super::Schedule;
-use crate::block;
 use crate::built_in::ship_each;
 use crate::each::{Each, Job};
 use crate::indexed::partition_point;
@@ -10,11 +9,13 @@ use crate::merge::block::{MOST_ITEMS, Merger};
 use crate::merge::network;
 use crate::permute::Quad;
 use crate::tuning::finish_items;
+use crate::warp;
+use warpcraft_std::atomic::Atomic;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::number::Number;
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{afresh, always_inline, fast, hidden_zero, rolled, steps, thread, unroll};
+use warpcraft_std::{afresh, fast, hidden_zero, rolled, steps, thread, unroll};
 
 /// The bins of a thread, in fours. Three keep the threads' bins in different banks.
 const QUADS: usize = 3;
@@ -99,9 +100,27 @@ impl<K: Key> SortFinish<K> {
 
     /// The shared memory of a block with this many threads.
     pub fn shared_bytes(threads: usize) -> usize {
-        16 + threads * (16 * QUADS + Self::ITEMS * size_of::<K>())
+        HEADER + threads * (16 * QUADS + Self::ITEMS * size_of::<K>())
     }
 }
+
+/// What a block knows of its chunk. It waits in shared memory while the keys fill the registers.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Chunk<K> {
+    start: usize,
+    /// The bins divide the keys from the first to the second. Those above the third go last.
+    ends: [K; 3],
+    /// How far a key's distance from the first is shifted up, and the bins that 2³² of its top word are.
+    up: u32,
+    scale: u32,
+    /// The keys that were loaded, and whether more follow.
+    present: u32,
+    continues: bool,
+}
+
+/// Room for the count and the [`Chunk`].
+const HEADER: usize = 64;
 
 /// A thread's view of its block.
 struct Finisher<'a, K> {
@@ -109,6 +128,7 @@ struct Finisher<'a, K> {
     threads: u32,
     /// The number of keys that were taken.
     count: Shared<'a, u32>,
+    chunk: Shared<'a, Chunk<K>>,
     /// For each bin, a count and then the next free place.
     bins: Shared<'a, u32>,
     tile: Shared<'a, K>,
@@ -127,8 +147,9 @@ impl<K: Key> Finisher<'_, K> {
             t,
             threads,
             count: shared::dynamic(0, 1),
-            bins: shared::dynamic(16, bins),
-            tile: shared::dynamic(16 + 4 * bins, len),
+            chunk: shared::dynamic(8, 1),
+            bins: shared::dynamic(HEADER, bins),
+            tile: shared::dynamic(HEADER + 4 * bins, len),
         }
     }
 
@@ -138,45 +159,68 @@ impl<K: Key> Finisher<'_, K> {
         afresh(self.t / 32 * 32 * Self::ITEMS as u32 + self.t % 32)
     }
 
-    /// Stages a chunk of `present` keys in order of their bins, which divide `low..=high`. Keys above `top` go last,
-    /// and the result counts the others. The whole block calls it.
+    /// The bins before the last three threads', which are for keys that go last.
     #[inline(always)]
-    unsafe fn stage(&self, from: Global<K>, present: u32, ends @ [low, high, _]: [K; 3]) -> u32 {
-        let (quads, spare_bins) = (
-            shared::dynamic(16 + 16 * QUADS * self.t as usize, QUADS),
-            4 * QUADS as u32 * (self.threads - 3),
-        );
-        let (left, own, mut keys) = (
-            present as i32 - self.first() as i32,
-            from.at(self.first() as usize).settled(),
-            [K::HIGHEST; MOST_ITEMS],
-        );
-        let warp_has_keys = left + (self.t % 32) as i32 > 0;
+    fn real_bins(&self) -> u32 {
+        4 * QUADS as u32 * (self.threads - 3)
+    }
+
+    #[inline(always)]
+    fn top_word(distance: K, up: u32) -> u32 {
+        ((distance << up) >> K::BITS.saturating_sub(32)).cast()
+    }
+
+    #[inline(always)]
+    fn describe(
+        &self,
+        start: usize,
+        ends @ [low, high, _]: [K; 3],
+        present: u32,
+        continues: bool,
+    ) -> Chunk<K> {
         let up = (high - low).zeros_above().min(K::BITS - 1);
-        let top_word = |distance: K| ((distance << up) >> K::BITS.saturating_sub(32)).cast::<u32>();
-        let scale = (spare_bins as f32
-            * 4_294_967_296.0
-            * fast::recip((top_word(high - low) | 1 << 31) as f32)) as u32
-            - 1;
-        // SAFETY: the scale is rounded down, so every bin exists. Barriers end the clearing, the counting, the
-        // writes of the places and the staging, and a bin's places are as many as it counted.
+        let span = (Self::top_word(high - low, up) | 1 << 31) as f32;
+        let scale = (self.real_bins() as f32 * 4_294_967_296.0 * fast::recip(span)) as u32 - 1;
+        Chunk { start, ends, up, scale, present, continues }
+    }
+
+    /// A key's bin, which exists since the scale is rounded down. Keys that go last get one for each lane, so that
+    /// they do not queue.
+    #[inline(always)]
+    unsafe fn bin(
+        &self,
+        &Chunk { ends: [low, high, top], up, scale, .. }: &Chunk<K>,
+        key: K,
+    ) -> Atomic<'_, u32> {
+        let bin =
+            ((u64::from(Self::top_word(key.max(low).min(high) - low, up)) * u64::from(scale)) >> 32) as u32;
+        // SAFETY: the caller uses it in a phase in which only atomics touch the bins.
         unsafe {
-            // Keys that go last get a bin for each lane, so that they do not queue for one.
-            let bin = always_inline(
-                #[inline(always)]
-                |key: K, [low, high, top]: [K; 3]| {
-                    let bin =
-                        ((u64::from(top_word(key.max(low).min(high) - low)) * u64::from(scale)) >> 32) as u32;
-                    self.bins.atomic(afresh(if key <= top { bin } else { spare_bins + self.t % 32 }) as usize)
-                },
-            );
+            self.bins.atomic(afresh(if key <= top { bin } else { self.real_bins() + self.t % 32 }) as usize)
+        }
+    }
+
+    /// Stages a chunk in order of its bins, and gives its start and the keys that it finishes. The whole block calls it.
+    #[inline(always)]
+    unsafe fn stage(&self, from: Global<K>, chunk: Chunk<K>) -> (usize, u32) {
+        let quads = shared::dynamic(HEADER + 16 * QUADS * self.t as usize, QUADS);
+        let (left, own) =
+            (chunk.present as i32 - self.first() as i32, from.at(self.first() as usize).settled());
+        let (mut keys, warp_has_keys) = ([K::HIGHEST; MOST_ITEMS], left + (self.t % 32) as i32 > 0);
+        // SAFETY: barriers end the clearing, the counting, the writes of the places and the staging, and a bin's
+        // places are as many as it counted.
+        unsafe {
+            if self.t == 0 {
+                self.chunk.write(0, chunk);
+            }
             unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
                 keys[i] = own.at(32 * i).read();
             });
             unroll!(q in QUADS => quads.write(q, Quad([0; 4])));
             thread::sync_threads();
             if warp_has_keys {
-                unroll!(i in Self::ITEMS => _ = bin(keys[i], ends).fetch_add(1));
+                let chunk = self.chunk.read(0);
+                unroll!(i in Self::ITEMS => _ = self.bin(&chunk, keys[i]).fetch_add(1));
             }
             thread::sync_threads();
 
@@ -185,7 +229,15 @@ impl<K: Key> Finisher<'_, K> {
                 let Quad([a, b, c, d]) = quads.read(q);
                 sum += a + b + c + d;
             });
-            let mut next = block::exclusive_scan(sum, 0, |a, b| a + b);
+            // The block's own scan would keep more registers than the keys leave.
+            let (totals, lane, through) =
+                (shared::reserved::<u32>(), self.t % 32, warp::inclusive_scan(sum, |a, b| a + b));
+            if lane == 31 {
+                totals.write(self.t as usize / 32, through);
+            }
+            thread::sync_threads();
+            let earlier = if lane < self.t / 32 { totals.read(lane as usize) } else { 0 };
+            let mut next = through - sum + warp::reduce(earlier, |a, b| a + b);
             if self.t + 3 == self.threads {
                 self.count.write(0, next);
             }
@@ -196,14 +248,12 @@ impl<K: Key> Finisher<'_, K> {
             });
             thread::sync_threads();
 
-            // Were these the same values as before, every key's bin would be kept in a register.
-            let (count, zero) = (self.count.read(0), hidden_zero(next).cast::<K>());
-            let ends = [ends[0] + zero, ends[1] + zero, ends[2] + zero];
+            let (taken, chunk) = (self.count.read(0), self.chunk.read(0));
             if warp_has_keys {
                 unroll!(batch in Self::ITEMS.div_ceil(4) => {
                     let mut places = [0; 4];
                     unroll!(k in 4 => if 4 * batch + k < Self::ITEMS {
-                        places[k] = bin(keys[4 * batch + k], ends).fetch_add(1);
+                        places[k] = self.bin(&chunk, keys[4 * batch + k]).fetch_add(1);
                     });
                     unroll!(k in 4 => if 4 * batch + k < Self::ITEMS {
                         self.tile.write(places[k] as usize, keys[4 * batch + k]);
@@ -211,7 +261,7 @@ impl<K: Key> Finisher<'_, K> {
                 });
             }
             thread::sync_threads();
-            count
+            (chunk.start, if chunk.continues { taken } else { chunk.present })
         }
     }
 
@@ -359,13 +409,14 @@ unsafe impl<K: Key> Kernel for SortFinish<K> {
                 } else {
                     (last_high, K::HIGHEST - K::ONE)
                 };
-                let taken = finisher.stage(from, present, [low, high, top]);
-                let count = if continues { taken } else { present };
+                let count;
+                (start, count) =
+                    finisher.stage(from, finisher.describe(start, [low, high, top], present, continues));
                 match Self::ITEMS {
-                    33 => Finisher::<K>::new(taken).sort::<33>(count),
-                    _ => Finisher::<K>::new(taken).sort::<17>(count),
+                    33 => Finisher::<K>::new(count).sort::<33>(count),
+                    _ => Finisher::<K>::new(count).sort::<17>(count),
                 }
-                let (finisher, to) = (Finisher::<K>::new(count), buckets.keys[0].at(start));
+                let (finisher, to) = (Finisher::<K>::new(count + 1), buckets.keys[0].at(start));
                 if self.order.is_identity() {
                     finisher.store(to, count, KeyOrder::IDENTITY)
                 } else {

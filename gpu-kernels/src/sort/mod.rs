@@ -13,7 +13,7 @@ mod survey;
 
 pub use finish::{BucketBounds, SortFinish};
 pub use histogram::SortHistogram;
-pub use pass::{EPOCHS, PORTION, Pass, SortPass, pass_shared_bytes};
+pub use pass::{EPOCHS, PORTION, Pairs, Pass, SortPass, pass_shared_bytes};
 pub use rows::{SortRows, Sortable, most_row_threads};
 pub use schedule::{Sample, Schedule, Window};
 pub use survey::SortSurvey;

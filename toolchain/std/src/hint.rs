@@ -149,13 +149,3 @@ pub fn steps(mut range: core::ops::Range<usize>, step: usize) -> impl Iterator<I
         },
     ))
 }
-
-/// Lets other threads have the multiprocessor and the cache for about this long, between two polls.
-#[inline(always)]
-pub fn pause(#[allow(unused_variables)] nanoseconds: u32) {
-    // SAFETY: it only takes time.
-    #[cfg(target_arch = "nvptx64")]
-    unsafe {
-        core::arch::asm!("nanosleep.u32 {};", in(reg32) nanoseconds, options(nomem, nostack));
-    }
-}

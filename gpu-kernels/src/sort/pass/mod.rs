@@ -1,8 +1,10 @@
 //! Moves keys, and any values, into the order of one digit, in one read and one write.
 
+mod pairs;
 mod status;
 mod tile;
 
+pub use pairs::Pairs;
 pub use status::{EPOCHS, PORTION};
 pub use tile::pass_shared_bytes;
 
@@ -25,6 +27,8 @@ pub struct Pass<K> {
     pub keys: [Global<K>; 2],
     /// The same for the values. If the first is null, each is its key's index in the row.
     pub values: [Global<u8>; 2],
+    /// Where both are instead, on every side but the first pass's input and the last one's output, if they suit.
+    pub pairs: [Pairs; 2],
     /// If not null, the last pass writes the values here, and the keys to `sorted` unless that is null.
     pub results: Global<u8>,
     /// See `results`.

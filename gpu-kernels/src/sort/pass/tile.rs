@@ -3,16 +3,18 @@
 //! Ranking by shared atomics is the fastest, but it is stable only if a warp's lanes are served in order, which
 //! PTX does not promise. So each tile is checked on its way out, and ranked again by votes if need be.
 
+use super::pairs::Pair;
 use super::status::Status;
-use super::{Pass, SortPass};
+use super::{Pairs, Pass, SortPass};
 use crate::key::Key;
 use crate::sort::{BINS, Schedule, Window};
 use crate::tuning::PassTuning;
 use crate::warp::{self, FULL_MASK};
 use bytemuck::Pod;
 use warpcraft_std::global::Global;
+use warpcraft_std::number::Number;
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{afresh, always_inline, byte_of, hidden_zero, rolled, steps, thread, unroll};
+use warpcraft_std::{afresh, afresh_wide, always_inline, byte_of, hidden_zero, steps, thread, unroll};
 
 /// Where a block's arrays start after the counts, and where they end.
 const fn arrays(tuning: PassTuning, key_size: usize, value_size: usize) -> [usize; 6] {
@@ -61,6 +63,7 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
     const WARPS: usize = Self::THREADS / 32;
     const LEN: usize = Self::THREADS * Self::ITEMS;
     const BARE: bool = size_of::<V>() == 0;
+    const PAIRED: bool = Pairs::suit(size_of::<K>(), size_of::<V>());
 
     #[inline(always)]
     pub(super) fn new(pass: &'a Pass<K>, schedule: &Schedule<K>) -> Self {
@@ -121,17 +124,24 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
         let (mut keys, mut values, mut digits) = ([K::ZERO; 32], [V::zeroed(); 32], [0; 8]);
         // SAFETY: only positions that are present are read, and each has its own place among the values.
         unsafe {
-            unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
-                keys[i] = from.at(32 * i).read();
-            });
-            if !Self::BARE {
+            if Self::PAIRED && pass.number > 0 {
+                unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
+                    let Pair([key, value]) = pass.pairs[0].at(afresh_wide(start + first + 32 * i)).read();
+                    (keys[i], values[i]) = (key.cast(), core::mem::transmute_copy(&u64::from(value)));
+                });
+            } else {
+                unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
+                    keys[i] = from.at(32 * i).read();
+                });
                 if pass.values[0].address() == 0 {
                     unroll!(i in Self::ITEMS => values[i] = core::mem::transmute_copy(&(index + first + 32 * i)));
-                } else {
+                } else if !Self::BARE {
                     unroll!(i in Self::ITEMS => if 32 * (i as i32) < left {
                         values[i] = values_from.at(32 * i).read();
                     });
                 }
+            }
+            if !Self::BARE {
                 let own = shared::tail(self.values, first as u32);
                 unroll!(i in Self::ITEMS => own.write(32 * i, values[i]));
             }
@@ -258,7 +268,12 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             for i in steps(0..Self::ITEMS, 1) {
                 let origin = self.first() + 32 * i as u32;
                 let is_present = origin < present;
-                let bits = pass.keys[0].at(start + if is_present { origin as usize } else { 0 }).read();
+                let at = start + if is_present { origin as usize } else { 0 };
+                let bits = if Self::PAIRED && pass.number > 0 {
+                    pass.pairs[0].at(at).read().0[0].cast()
+                } else {
+                    pass.keys[0].at(at).read()
+                };
                 let key = if pass.number == 0 { pass.ranking.order.encode(bits) } else { bits };
                 let digit = self.digits(key).digit(self.byte);
                 let peers = warp::match_bits::<9>(if is_present { digit } else { BINS as u32 });
@@ -285,6 +300,7 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
         let width = if size_of::<V>() == 4 && pass.widens { 8 } else { size_of::<V>() };
         Staged {
             tile: self,
+            first: at,
             keys: shared::tail(self.keys, place),
             origins: shared::tail(self.origins, place),
             keys_to: if !Self::BARE && self.is_last && pass.results.address() != 0 {
@@ -299,41 +315,29 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
         }
     }
 
-    /// Writes out the tile's `present` keys, and says whether this thread saw one out of order with the one before.
-    ///
-    /// A sector that two instructions each write a part of costs the cache far more than a whole one. So each step
-    /// of a warp ends where a sector of the output does, and leaves its last few keys to the next.
+    /// Writes out a whole tile, and says whether this thread saw a key out of order with the one before.
     #[inline(always)]
-    unsafe fn store_all(&self, present: u32, is_last: bool) -> bool {
-        let sector = if size_of::<K>() == 8 && size_of::<V>() != 4 { 4 } else { 8 };
-        let (lane, mut next, mut disordered) = (self.t % 32, self.t / 32 * 32 * Self::ITEMS as u32, false);
-        let (end, all) = (present.min(next + 32 * Self::ITEMS as u32), self.from(0));
-        // SAFETY: every place below `present` holds a key, and the caller brings the whole warp.
+    unsafe fn store_all(&self, is_last: bool) -> bool {
+        let (lane, own, mut disordered) = (self.t % 32, self.from(self.first()), false);
+        // SAFETY: every place holds a key, and the caller brings the whole warp.
         unsafe {
-            let mut before = all.read(next.clamp(1, present) as usize - 1).marks;
-            let rotated = always_inline(
-                #[inline(always)]
-                |marks: (K, u32), source: u32| match Self::BARE {
-                    true => (warp::shuffle(FULL_MASK, marks.0, source), 0),
-                    false => (K::ZERO, warp::shuffle(FULL_MASK, marks.1, source)),
-                },
-            );
-            while next < end {
-                rolled();
-                let place = (next + lane).min(end - 1);
-                let leaving = all.read(place as usize);
-                let spill =
-                    warp::shuffle(FULL_MASK, (leaving.offset as u32).wrapping_add(place + 1) % sector, 31);
-                let count = if next + 32 < end { 32 - spill } else { end - next };
-                // Lane 0 gets the marks of the last key that leaves, which come before its next.
-                let rotated = rotated(leaving.marks, if lane == 0 { count } else { lane } - 1);
-                let previous = if lane == 0 { before } else { rotated };
-                disordered |= (previous.0 > leaving.marks.0) | (previous.1 > leaving.marks.1);
-                if lane < count {
-                    all.store(place as usize, leaving, is_last);
-                }
-                (before, next) = (rotated, next + count);
-            }
+            let mut before = self.from(self.first().saturating_sub(1)).read(0).marks;
+            unroll!(batch in Self::ITEMS / 4 => {
+                let mut four = [own.read(128 * batch); 4];
+                unroll!(k in 3 => four[k + 1] = own.read(128 * batch + 32 * (k + 1)));
+                unroll!(k in 4 => {
+                    let marks = four[k].marks;
+                    // Lane 0 gets lane 31's marks, which come before its next.
+                    let rotated = match Self::BARE {
+                        true => (warp::shuffle(FULL_MASK, marks.0, lane + 31), 0),
+                        false => (K::ZERO, warp::shuffle(FULL_MASK, marks.1, lane + 31)),
+                    };
+                    let previous = if lane == 0 { before } else { rotated };
+                    disordered |= (previous.0 > marks.0) | (previous.1 > marks.1);
+                    before = rotated;
+                });
+                unroll!(k in 4 => own.store(128 * batch + 32 * k, four[k], is_last));
+            });
         }
         disordered
     }
@@ -387,15 +391,31 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             }
             thread::sync_threads();
 
-            for is_redone in steps(0..2, 1) {
-                let decodes = self.is_last && !(Self::BARE && pass.ranking.order.is_identity());
-                let disordered =
-                    if decodes { self.store_all(present, true) } else { self.store_all(present, false) };
-                if thread::sync_threads_count(disordered) == 0 || is_redone == 1 {
-                    return;
+            let places = || steps(t..present as usize, Self::THREADS).map(|place| place as u32);
+            let disordered = match is_whole {
+                true if self.is_last && !(Self::BARE && pass.ranking.order.is_identity()) => {
+                    self.store_all(true)
                 }
+                true => self.store_all(false),
+                false => {
+                    let mut disordered = false;
+                    for place in places() {
+                        disordered |=
+                            self.from(place.saturating_sub(1)).read(0).marks > self.from(place).read(0).marks;
+                    }
+                    disordered
+                }
+            };
+            if thread::sync_threads_count(disordered) > 0 {
                 self.stage_by_votes(start, present, first_place);
+            } else if is_whole {
+                return;
             }
+            for place in places() {
+                let staged = self.from(place);
+                staged.store(0, staged.read(0), self.is_last);
+            }
+            thread::sync_threads();
         }
     }
 }
@@ -414,6 +434,7 @@ struct Leaving<K, V> {
 /// The staged keys from some place on, and the outputs as far on.
 struct Staged<'a, K, V, const SHAPE: usize> {
     tile: &'a Tile<'a, K, V, SHAPE>,
+    first: usize,
     keys: Shared<'a, K>,
     origins: Shared<'a, u16>,
     keys_to: Global<K>,
@@ -450,6 +471,10 @@ impl<K: Key, V: Pod, const SHAPE: usize> Staged<'_, K, V, SHAPE> {
         let pass = self.tile.pass;
         // SAFETY: the look-back gave this tile's keys of each digit a range of the output.
         unsafe {
+            if Tile::<K, V, SHAPE>::PAIRED && !is_last {
+                let pair = Pair([key.cast(), core::mem::transmute_copy(&value)]);
+                return pass.pairs[1].at(offset.wrapping_add(self.first + place)).write(pair);
+            }
             let gives_results = !Self::BARE && is_last && pass.results.address() != 0;
             if !gives_results || pass.sorted.address() != 0 {
                 self.keys_to.at(offset).settled().at(place).write(if is_last {

@@ -6,7 +6,7 @@ use crate::backend::{ALIGN, Limits};
 use std::ops::Range;
 use warpcraft_kernels::key::Key;
 use warpcraft_kernels::sort::{
-    BINS, PORTION, Sample, Schedule, SortFinish, SortHistogram, pass_shared_bytes,
+    BINS, PORTION, Pairs, Sample, Schedule, SortFinish, SortHistogram, pass_shared_bytes,
 };
 use warpcraft_kernels::tuning::{self, PassTuning, Shape};
 
@@ -57,6 +57,7 @@ pub(super) struct Plan {
     pub(super) counters: Range<usize>,
     /// The look-back words. Everything before them must start as zero.
     pub(super) status: Range<usize>,
+    pub(super) spills: [Range<usize>; 2],
     pub(super) sample: Range<usize>,
     pub(super) schedule: Range<usize>,
     /// Where each finishing block starts. Nothing follows it.
@@ -106,6 +107,7 @@ impl Plan {
             starts: claim(8 * counters * rows.count * portions),
             counters: claim(4 * (rows.count + size * launches)),
             status: claim(4 * BINS * tiles),
+            spills: [claim(Pairs::SPILL_BYTES), claim(Pairs::SPILL_BYTES)],
             sample: claim(size_of::<Sample<K>>()),
             schedule: claim(size_of::<Schedule<K>>()),
             bounds: claim(finish.map_or(0, |finish| 8 * (finish.blocks + 1))),

@@ -14,7 +14,7 @@ use bytemuck::Pod;
 use std::marker::PhantomData;
 use warpcraft_kernels::key::{Key, Ranking, Ties};
 use warpcraft_kernels::sort::{
-    BucketBounds, EPOCHS, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, pass_shared_bytes,
+    BucketBounds, EPOCHS, Pairs, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, pass_shared_bytes,
 };
 use warpcraft_kernels::tuning::Shape;
 use warpcraft_std::divisor::SmallDivisor;
@@ -155,6 +155,14 @@ impl<K: Key> Radix<'_, K> {
         let launches = rows.count / launch_rows * plan.portions;
         let values =
             |column: Global<u8>, bytes: usize| if column.address() == 0 { column } else { column.at(bytes) };
+        // The passes write the two sides in turn, and each has its own spill.
+        let pairs = |side: Side<K>, turn: usize| {
+            Pairs::over(
+                [side.0.cast(), side.1],
+                rows.count * rows.len,
+                books.global(plan.spills[turn % 2].clone()),
+            )
+        };
         for launch in 0..launches {
             let (row, portion, serial) =
                 (launch / plan.portions, launch % plan.portions, number * launches + launch);
@@ -170,6 +178,10 @@ impl<K: Key> Radix<'_, K> {
                 values: [
                     values(from.1, (row_start + first_index) * value_size),
                     values(to.1, row_start * value_size),
+                ],
+                pairs: [
+                    pairs(from, number + 1).from(row_start + first_index),
+                    pairs(to, number).from(row_start),
                 ],
                 results: results
                     .map_or(Global::NULL, |(results, _)| results.global(true).at(row_start * results.size)),

@@ -1,0 +1,63 @@
+//! Between passes, 4-byte keys lie side by side with their 4-byte values. A pass then writes half as many runs, each
+//! twice as long, which takes a fifth less time.
+
+use warpcraft_std::global::Global;
+
+/// A key and its value.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub struct Pair(pub(super) [u32; 2]);
+
+/// An array of pairs in three parts: the memory of the keys, that of the values, and a spill for the one or two
+/// that alignment leaves no room for.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pairs {
+    /// Where index 0 would be in each part.
+    parts: [Global<Pair>; 3],
+    /// The index at which the second part starts, and the third.
+    starts: [usize; 2],
+}
+
+impl Pairs {
+    /// The bytes of the spill.
+    pub const SPILL_BYTES: usize = 16;
+
+    /// Whether keys and values of these sizes travel as pairs.
+    pub const fn suit(key_size: usize, value_size: usize) -> bool {
+        key_size == 4 && value_size == 4
+    }
+
+    /// Room for `len` pairs in two arrays of `len` words.
+    pub fn over(arrays: [Global<u8>; 2], len: usize, spill: Global<Pair>) -> Self {
+        let skipped = arrays.map(|array| array.address() % 8);
+        let [first, second] = skipped.map(|bytes| (4 * len).saturating_sub(bytes) / 8);
+        let part = |part: usize| arrays[part].at(skipped[part]).cast::<Pair>();
+        let starts = [first, first + second];
+        Self {
+            parts: [part(0), part(1).offset(-(starts[0] as isize)), spill.offset(-(starts[1] as isize))],
+            starts,
+        }
+    }
+
+    /// The pairs from `first` on.
+    pub fn from(self, first: usize) -> Self {
+        Self {
+            parts: self.parts.map(|part| part.at(first)),
+            starts: self.starts.map(|start| start.saturating_sub(first)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn at(&self, index: usize) -> Global<Pair> {
+        let [first, second, spill] = self.parts;
+        (if index < self.starts[0] {
+            first
+        } else if index < self.starts[1] {
+            second
+        } else {
+            spill
+        })
+        .at(index)
+    }
+}
