@@ -4,9 +4,9 @@ use crate::case::{Case, Element, Outcome, Target, Timing, audit_grid, check, med
 use crate::kernels::keys::{Keys, Less, PATTERNS, audit_order, audit_sort};
 use rayon::prelude::*;
 use std::marker::PhantomData;
+use warpcraft::Result;
 use warpcraft::ops::Generate;
 use warpcraft::prelude::*;
-use warpcraft::{Order, Result};
 
 /// A type of key that can be made and checked on the device.
 trait Key: Element {

@@ -133,6 +133,18 @@ fn check_reduction<T: Plain, R: Reduce<T, Output: Number>>(
             assert_relative_eq!(found.cast::<f64>(), wanted, max_relative = 2e-5, epsilon = 1e-5);
         }
     }
+    // Both kernels of a scan. A sample's variance needs two elements, so the first of each lane is left out.
+    let ([rows, columns], mut rng) = ([6, sized(device, 32, 2200)], rng(1));
+    let values = Vec::from_iter((0..rows * columns).map(|_| T::from_real(draw(&mut rng))));
+    let x = DeviceArray::from_slice(device, [rows, columns], &values)?;
+    let down = x.inclusive_scan_axis::<_, (R::Output,)>(Axis(0), op)?;
+    let across = x.t().inclusive_scan_axis::<_, (R::Output,)>(Axis(1), op)?;
+    for found in [down.to_vec()?, across.t().to_vec()?] {
+        for (i, found) in found.into_iter().enumerate().skip(columns) {
+            let wanted = exact(&Vec::from_iter((i % columns..=i).step_by(columns).map(|i| values[i].real())));
+            assert_relative_eq!(found.cast::<f64>(), wanted, max_relative = 2e-5, epsilon = 1e-3);
+        }
+    }
     Ok(())
 }
 
@@ -186,6 +198,15 @@ fn reductions<T: Plain>(device: &Device) -> Result<()> {
             .zip(b.chunks(len))
             .map(|(a, b)| a.iter().zip(b).map(|(a, b)| a.real() * b.real()).sum::<f64>());
         assert_eq!(Vec::from_iter(found.iter().map(|x| x.cast::<f64>())), Vec::from_iter(wanted));
+    }
+    let twos = DeviceArray::filled(device, [3, 2200], T::from_whole(2))?;
+    for axis in [0, 1] {
+        let dots = zip((&twos, &twos)).inclusive_scan_axis::<_, (T::Sum,)>(Axis(axis), ops::Dot)?.to_vec()?;
+        assert!(
+            dots.iter()
+                .enumerate()
+                .all(|(i, dot)| dot.cast::<u64>() as usize == 4 * (1 + [i / 2200, i % 2200][axis]))
+        );
     }
     Ok(())
 }

@@ -108,3 +108,63 @@ fn a_sort_with_no_room_for_scratch_leaves_the_keys() {
         Ok(())
     });
 }
+
+#[test]
+fn scans_selections_and_groups_count_past_32_bits() {
+    on_large_gpu(|gpu| {
+        let (len, near) = ((1 << 32) + 1, (1 << 31) + 7);
+        let mut x = DeviceVec::filled(gpu, len, 1u8)?;
+        let sums = x.inclusive_scan(ops::Sum)?;
+        assert_eq!(
+            sums.as_view().slice_axis(Axis(0), .., 1 << 31)?.to_vec()?,
+            [1, (1 << 31) + 1, len as u64]
+        );
+        assert!(sums.is_sorted()?);
+        drop(sums);
+        x.slice_mut(near..=near)?.fill(0)?;
+        x.slice_mut(len - 1..)?.fill(7)?;
+        let kept = x.select_masked(&x)?;
+        assert_eq!((kept.len(), kept.min()?, kept.argmax()?), (len - 1, 1, len - 2));
+        assert_eq!(x.histogram(2, 0..8)?.to_vec()?, [len as u64 - 1, 1]);
+        assert_eq!(x.top_k(2)?.1.to_vec()?, [len as u64 - 1, 0]);
+        assert_eq!(x.gather(DeviceVec::from_slice(gpu, &[len as u64 - 1, near as u64])?)?.to_vec()?, [7, 0]);
+        let offsets = DeviceVec::from_slice(gpu, &[0, 1, len as u64])?;
+        assert_eq!(x.reduce_segments(&offsets, ops::Sum)?.to_vec()?, [1, len as u64 + 4]);
+
+        let (mut values, mut found, mut count) =
+            (DeviceVec::zeros(gpu, 4)?, DeviceVec::<u64>::zeros(gpu, 4)?, DeviceVec::zeros(gpu, 1)?);
+        x.run_lengths_into(&mut values, &mut found, &mut count)?;
+        assert_eq!(found.to_vec()?, [near as u64, 1, (len - near - 2) as u64, 1]);
+        assert_error(
+            x.nonzero_into(DeviceVec::<u32>::zeros(gpu, 4)?, &mut count),
+            ErrorKind::Shape,
+            &["u32"],
+        );
+        zip((&mut x, &DeviceVec::filled(gpu, 1, 1)?)).map_in_place(ops::Sub)?;
+        x.nonzero_into(&mut found, &mut count)?;
+        assert_eq!(
+            (found.slice(..2)?.to_vec()?, count.to_vec()?),
+            (vec![near as u64, len as u64 - 1], vec![2])
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn stable_sorts_and_merges_reach_past_32_bits() {
+    on_large_gpu(|gpu| {
+        // Each byte in turn, and one more zero.
+        let len = (1 << 32) + 1;
+        let keys = DeviceVec::<u8>::arange(gpu, len)?;
+        let order = keys.argsort()?;
+        assert_eq!(order.slice((1 << 24) - 1..(1 << 24) + 2)?.to_vec()?, [(1 << 32) - 256, 1 << 32, 1]);
+        assert_eq!(order.slice(len - 1..)?.to_vec()?, [(1 << 32) - 1]);
+        let sorted = keys.gather(&order)?;
+        drop(order);
+        let merged = sorted.merge(DeviceVec::from_slice(gpu, &[3, 255])?)?;
+        let places = merged.search_sorted(DeviceVec::from_slice(gpu, &[2, 3, 255])?, Side::Right)?;
+        assert!(merged.is_sorted()?);
+        assert_eq!(places.to_vec()?, [(3 << 24) + 1, (4 << 24) + 2, len as u64 + 2]);
+        Ok(())
+    });
+}

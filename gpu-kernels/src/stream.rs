@@ -17,8 +17,12 @@ impl<T> Packed for Stream<T> {
 }
 
 impl<T: Pod> Stream<T> {
-    /// Four packs of narrow elements would make the code long and not fit the registers.
-    const PACKS: usize = if size_of::<T>() < 4 { 2 } else { 4 };
+    /// As many as fit the registers beside the work on each element.
+    const PACKS: usize = match size_of::<T>() {
+        ..4 => 2,
+        4 => 4,
+        _ => 3,
+    };
     /// The elements in one pack for each thread of a block.
     pub const STEP: usize = STREAM_THREADS * Self::LEN;
 

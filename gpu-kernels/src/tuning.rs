@@ -35,14 +35,14 @@ pub const fn scan_packs(pack_bytes: usize, pack_len: usize) -> usize {
     1 << clamp(128 / pack_bytes, 1, 32 / pack_len).ilog2()
 }
 
-/// The `Kernel::BLOCKS` of a scan. Only a light one fits more than its registers would choose.
-pub const fn scan_blocks(acc_size: usize, pack_bytes: usize, pack_len: usize) -> u32 {
-    if acc_size <= 4 && pack_bytes <= 16 && pack_len == 4 { 6 } else { 1 }
+/// The `Kernel::BLOCKS` of a scan. Only a light one fits more than its registers would choose, and a sum of words the most.
+pub const fn scan_blocks(acc_size: usize, pack_bytes: usize, pack_len: usize, is_sum: bool) -> u32 {
+    if acc_size <= 4 && pack_bytes <= 16 && pack_len == 4 { 5 + is_sum as u32 } else { 1 }
 }
 
 /// The rows that a thread loads at once in a scan along an axis that is not the last.
-pub const fn scan_rows(size: usize, acc_size: usize) -> usize {
-    if size <= 4 && acc_size <= 4 { 24 } else { clamp(64 / clamp(size, acc_size, 64), 1, 8) }
+pub const fn scan_rows(size: usize, acc_size: usize, is_sum: bool) -> usize {
+    if is_sum && size == 4 && acc_size == 4 { 24 } else { clamp(64 / clamp(size, acc_size, 64), 1, 12) }
 }
 
 /// The elements that a thread of a selection takes. It is a power of two.
@@ -55,7 +55,16 @@ pub const fn merge_items(size: usize) -> usize {
     clamp(128 / size, 0, 32) | 1
 }
 
-/// The same where a block sorts short rows or a sample.
+/// The `Kernel::BLOCKS` of a merge pass. A comparator with many fields needs more registers.
+pub const fn merge_blocks(size: usize, op_size: usize) -> u32 {
+    match (size, op_size) {
+        (4, ..=8) => 4,
+        (4, _) => 3,
+        _ => 1,
+    }
+}
+
+/// The elements that a thread takes where a block sorts short rows or a sample.
 pub const ROW_ITEMS: usize = 9;
 
 /// The keys that a survey looks at.
@@ -111,15 +120,16 @@ pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> Pass
     let (threads, items, blocks) = match (shape, key_size, value_size) {
         (Shape::Small, ..=4, _) => (256, 12, 2),
         (Shape::Small, ..) => (256, 8, 2),
-        (Shape::Portable, ..=4, 0) => (384, 28, 2),
-        (Shape::Portable, _, 0) => (384, 16, 2),
-        (Shape::Portable, ..=4, 4) => (256, 20, 3),
+        (Shape::Portable, 4, 0) => (384, 28, 2),
+        (Shape::Portable, 8, 0) => (384, 16, 2),
+        (Shape::Portable, _, 0) => (256, 24, 2),
+        (Shape::Portable, ..=4, 4) => (256, 16, 2),
         (Shape::Portable, 8, 8) => (256, 8, 3),
-        (Shape::Portable, ..) => (256, 12, 3),
+        (Shape::Portable, ..) => (256, 12, 2),
         (Shape::Large, ..=4, 0) => (512, 24, 2),
         (Shape::Large, _, 0) => (384, 20, 2),
         (Shape::Large, ..=4, 4) => (384, 20, 2),
-        (Shape::Large, 8, 8) => (384, 12, 2),
+        (Shape::Large, _, 8) => (384, 12, 2),
         (Shape::Large, ..) => (384, 16, 2),
     };
     PassTuning { threads, items, blocks }

@@ -6,7 +6,7 @@ use crate::test_each_number;
 use warpcraft::ErrorKind::InvalidArgument;
 use warpcraft::Order::Ascending;
 use warpcraft::prelude::*;
-use warpcraft::{Number, Result, Side};
+use warpcraft::{Number, Result};
 
 /// Sorts from the second value on, under an order with ties.
 pub fn check_sort(device: &Device, values: &[u32]) -> Result<()> {
@@ -22,7 +22,7 @@ pub fn check_sort(device: &Device, values: &[u32]) -> Result<()> {
 #[test]
 fn sorts_are_stable_at_any_length() {
     on_each_device(|device| {
-        let lens = around(&[18, 4353]).into_iter().chain([17_409, 17_410, sized(device, 36_000, 1_000_003)]);
+        let lens = around(&[34, 8449]).into_iter().chain([33_793, 33_794, sized(device, 70_000, 1_000_003)]);
         lens.into_iter().try_for_each(|len| check_sort(device, &random_bits(len, len as u64)))
     });
 }
@@ -76,7 +76,7 @@ fn a_comparator_that_is_no_order_loses_nothing() {
 
 fn numbers_merge_and_are_found<T: Number>(device: &Device) -> Result<()> {
     let sorted = |values: &[T]| picked(values, &stable_order(values, Ascending));
-    let all = with_ties::<T>(sized(device, 4500, 100_000), 1);
+    let all = with_ties::<T>(sized(device, 8600, 100_000), 1);
     for (split, end) in [(0, 0), (0, 5), (5, 5), (1, 40), (700, all.len())] {
         let [a, b] =
             [&all[..split], &all[split..end]].map(|part| DeviceVec::from_slice(device, &sorted(part)));

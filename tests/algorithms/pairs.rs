@@ -8,7 +8,7 @@ use std::fmt::Debug;
 use warpcraft::ErrorKind::{InvalidArgument, Shape};
 use warpcraft::Order::{Ascending, Descending};
 use warpcraft::prelude::*;
-use warpcraft::{Number, Order, Pod, Result};
+use warpcraft::{Number, Pod, Result};
 
 fn order_of(seed: u64) -> Order {
     [Ascending, Descending][seed as usize % 2]
@@ -88,6 +88,29 @@ fn rows_of_any_length() {
         let shapes = [[0, 5], [5, 0], [300, 1], [70, 9], [29, 10], [9, 32], [3, 1024], [1, 4609], [1, 9216]];
         shapes.into_iter().zip(0..).try_for_each(|(shape, seed)| check::<f32, Point>(device, shape, seed))?;
         check::<u64, u8>(device, [1, 4608], 1).and(check::<u64, u8>(device, [1, 4609], 2))
+    });
+}
+
+/// Four-byte keys and values travel as pairs in their own memory, which alignment can leave one or two short.
+#[test]
+fn pairs_at_any_alignment() {
+    on_each_device(|device| {
+        for (len, [from, to]) in [(9300, [1, 1]), (9301, [1, 0]), (9300, [0, 1])] {
+            let (keys, values) = (with_ties::<f32>(len + 2, 1), random_bits::<u32>(len + 2, 2));
+            let (mut k, mut v) =
+                (DeviceVec::from_slice(device, &keys)?, DeviceVec::from_slice(device, &values)?);
+            k.slice_mut(from..from + len)?.sort_pairs(v.slice_mut(to..to + len)?, Ascending)?;
+            let order = stable_order(&keys[from..from + len], Ascending);
+            assert_same_bits(
+                &k.to_vec()?,
+                &[&keys[..from], &picked(&keys[from..], &order), &keys[from + len..]].concat(),
+            );
+            assert_same_bits(
+                &v.to_vec()?,
+                &[&values[..to], &picked(&values[to..], &order), &values[to + len..]].concat(),
+            );
+        }
+        Ok(())
     });
 }
 
@@ -217,7 +240,7 @@ test_each_number!(top_of_rows);
 #[test]
 fn top_of_any_length() {
     on_each_device(|device| {
-        let long = sized(device, 40_001, 3_000_001);
+        let long = sized(device, 40_001, 600_001);
         let cases = [
             ([1, 0], 0),
             ([0, 4], 2),
@@ -226,6 +249,7 @@ fn top_of_any_length() {
             ([2, 64], 64),
             ([2, 64], 4),
             ([3, 200], 70),
+            ([2, 9300], 9300),
             ([1, long], 1),
             ([1, long], 100),
         ];

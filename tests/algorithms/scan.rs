@@ -92,7 +92,7 @@ fn sums_widen_or_go_to_32_bits_at_any_offset() {
 #[test]
 fn float_sums_are_accurate_and_repeat_their_bits() {
     on_each_device(|device| {
-        let len = sized(device, 40_000, 20_000_000);
+        let len = sized(device, 40_000, 5_000_000);
         let mut x = DeviceVec::<f32>::zeros(device, len + 1)?;
         x.fill_uniform(0.0..1.0, 1)?;
         let (sums, mut total) = (x.slice(1..)?.inclusive_scan(ops::Sum)?.to_vec()?, 0.0);

@@ -13,6 +13,7 @@ fn every_kernel(device: &Device, seed: u64) -> Result<()> {
     sort::check(device, &values, 1, false)?;
     sort::check(device, &random_bits::<i8>(25_000, seed), 0, true)?;
     pairs::check::<f32, u64>(device, [2, 9300], seed)?;
+    pairs::check::<u32, u32>(device, [2, 9301], seed)?;
     merge::check_sort(device, &values[..20_000])?;
     scan::check_hashes(device, &values[..9000])?;
     select::check(device, &values)?;

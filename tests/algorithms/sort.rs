@@ -2,7 +2,7 @@ use crate::common::*;
 use crate::test_each_number;
 use std::cmp::Ordering;
 use warpcraft::prelude::*;
-use warpcraft::{Number, Order, Result};
+use warpcraft::{Number, Result};
 
 /// Sorts `values` from `offset` on, and checks the order against `std`'s and that no bit has changed.
 pub fn check<T: Number>(device: &Device, values: &[T], offset: usize, descending: bool) -> Result<()> {

@@ -5,7 +5,7 @@ use crate::columns::{Columns, Pointers, advanced, at};
 use crate::each::Job;
 use crate::fault::{Fault, Faults};
 use crate::ops::Compare;
-use crate::tuning::{THREADS, merge_items};
+use crate::tuning::{THREADS, merge_blocks, merge_items};
 use crate::warp::{self, FULL_MASK};
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
@@ -56,18 +56,12 @@ impl<C: Compare<I::Item>, I: Columns> Merging<C, I> {
     }
 
     #[inline(always)]
-    fn memory<'a>(
-        &self,
-        threads: usize,
-    ) -> (Shared<'a, u32>, Merger<'a, I::Item, impl Fn(I::Item, I::Item) -> bool>) {
+    fn merger<'a>(&self, threads: usize) -> Merger<'a, I::Item, impl Fn(I::Item, I::Item) -> bool> {
         let less = always_inline(
             #[inline(always)]
             |a, b| self.op.less(a, b),
         );
-        (
-            shared::dynamic(0, threads),
-            Merger { tile: shared::dynamic(4 * threads, threads * Self::ITEMS), less },
-        )
+        Merger { tile: shared::dynamic(4 * threads, threads * Self::ITEMS), less }
     }
 
     /// The start, middle and end of a tile's pair of runs, and where the tile's output starts and ends.
@@ -147,7 +141,7 @@ unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for SortTiles<C, I> {
     #[inline(always)]
     unsafe fn run(&self) {
         let (merging, threads, items) = (&self.0, thread::block_dim_x(), Merging::<C, I>::ITEMS);
-        let (splits, merger) = merging.memory(threads as usize);
+        let (splits, merger) = (shared::dynamic(0, threads as usize), merging.merger(threads as usize));
         let start = thread::block_idx_x() as usize * threads as usize * items;
         let (len, first) = (
             (merging.len - start).min(threads as usize * items) as u32,
@@ -217,13 +211,13 @@ pub struct MergePass<C, I>(pub Merging<C, I>);
 unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for MergePass<C, I> {
     const NAME: &'static str = "merge_pass";
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = if size_of::<I::Item>() == 4 { 4 } else { 1 };
+    const BLOCKS: u32 = merge_blocks(size_of::<I::Item>(), size_of::<C>());
     const ELEMENTS: u64 = Merging::<C, I>::ELEMENTS;
 
     #[inline(always)]
     unsafe fn run(&self) {
         let (merging, tile, items) = (&self.0, thread::block_idx_x() as usize, Merging::<C, I>::ITEMS);
-        let (splits, merger) = merging.memory(THREADS);
+        let (splits, merger) = (shared::dynamic(0, THREADS), merging.merger(THREADS));
         let ([_, middle, end], [first, last]) = merging.pair(tile);
         // SAFETY: the tile's parts of the runs have been checked, or are the elements that its output replaces.
         unsafe {

@@ -84,6 +84,9 @@ pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
     /// The op's name, if no elements have no result.
     #[doc(hidden)]
     const __NEEDS_ELEMENTS: Option<&'static str> = None;
+    /// Whether `combine` is one addition, which needs few registers.
+    #[doc(hidden)]
+    const __IS_SUM: bool = false;
     /// Whether `__map_at` reads its index.
     #[doc(hidden)]
     const __INDEXED: bool = false;

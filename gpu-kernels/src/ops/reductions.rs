@@ -95,6 +95,7 @@ reduction!(Sum "sum": T as (T,) => Wide<T> => Wide<T> {
     map(x) = x.cast();
     combine(a, b) = Primitive::sum_of(a, b);
     finish(_, total) = total;
+    const __IS_SUM: bool = true;
 
     /// Widening each byte to 64 bits would cost more than loading it.
     #[inline(always)]

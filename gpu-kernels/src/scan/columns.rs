@@ -35,7 +35,7 @@ impl<R: Reduce<I::Item>, I: Columns, O> Copy for ScanColumns<R, I, O> {}
 
 impl<R: Reduce<I::Item>, I: Columns, O> ScanColumns<R, I, O> {
     /// The rows that a thread takes at once.
-    pub const ROWS: usize = scan_rows(size_of::<I::Item>(), size_of::<R::Acc>());
+    pub const ROWS: usize = scan_rows(size_of::<I::Item>(), size_of::<R::Acc>(), R::__IS_SUM);
     /// The shared memory that a block needs.
     pub const SHARED_BYTES: usize = THREADS * size_of::<R::Acc>();
 }
@@ -44,7 +44,7 @@ impl<R: Reduce<I::Item>, I: Columns, O> ScanColumns<R, I, O> {
 unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ScanColumns<R, I, O> {
     const NAME: &'static str = "scan_columns";
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = if Self::ROWS > 8 { 4 } else { 1 };
+    const BLOCKS: u32 = if Self::ROWS > 12 { 4 } else { 1 };
     const ELEMENTS: u64 = Scanning::<R, I, O>::ELEMENTS;
 
     #[inline(always)]

@@ -306,7 +306,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
                 (heads, ends, left) = (heads >> Self::LEN, ends >> Self::LEN, left - Self::LEN as i32);
             },
         );
-        if Self::BLOCKS > 1 && is_full {
+        if Self::BLOCKS > 5 && is_full {
             unroll!(p in Self::PACKS => take(p));
         } else {
             for p in steps(0..(present as usize).div_ceil(Self::LEN), 1) {
@@ -321,7 +321,8 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
 unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ScanTiles<R, I, O> {
     const NAME: &'static str = "scan_tiles";
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = scan_blocks(size_of::<R::Acc>(), Self::SLOT, Self::LEN);
+    const BLOCKS: u32 =
+        scan_blocks(size_of::<R::Acc>(), Self::SLOT, Self::LEN, R::__IS_SUM && size_of::<I::Item>() == 4);
     const ELEMENTS: u64 = Scanning::<R, I, O>::ELEMENTS;
 
     #[inline(always)]

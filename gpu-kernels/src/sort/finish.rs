@@ -13,7 +13,6 @@ use crate::warp;
 use warpcraft_std::atomic::Atomic;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
-use warpcraft_std::number::Number;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{afresh, fast, hidden_zero, rolled, steps, thread, unroll};
 
@@ -136,6 +135,8 @@ struct Finisher<'a, K> {
 
 impl<K: Key> Finisher<'_, K> {
     const ITEMS: usize = SortFinish::<K>::ITEMS;
+    /// The atomics that a thread has in flight.
+    const BATCH: usize = if size_of::<K>() <= 4 { 4 } else { 3 };
 
     /// Each phase makes its own from a number that is new to it, so that nothing stays in registers between them.
     #[inline(always)]
@@ -250,13 +251,13 @@ impl<K: Key> Finisher<'_, K> {
 
             let (taken, chunk) = (self.count.read(0), self.chunk.read(0));
             if warp_has_keys {
-                unroll!(batch in Self::ITEMS.div_ceil(4) => {
+                unroll!(batch in Self::ITEMS.div_ceil(Self::BATCH) => {
                     let mut places = [0; 4];
-                    unroll!(k in 4 => if 4 * batch + k < Self::ITEMS {
-                        places[k] = self.bin(&chunk, keys[4 * batch + k]).fetch_add(1);
+                    unroll!(k in Self::BATCH => if Self::BATCH * batch + k < Self::ITEMS {
+                        places[k] = self.bin(&chunk, keys[Self::BATCH * batch + k]).fetch_add(1);
                     });
-                    unroll!(k in 4 => if 4 * batch + k < Self::ITEMS {
-                        self.tile.write(places[k] as usize, keys[4 * batch + k]);
+                    unroll!(k in Self::BATCH => if Self::BATCH * batch + k < Self::ITEMS {
+                        self.tile.write(places[k] as usize, keys[Self::BATCH * batch + k]);
                     });
                 });
             }
@@ -371,15 +372,16 @@ unsafe impl<K: Key> Kernel for SortFinish<K> {
     unsafe fn run(&self) {
         let buckets = &self.buckets;
         // The first and last buckets hold the keys outside the window and may be long, so both start early.
-        let block =
-            || afresh(thread::block_idx_x()).checked_sub(1).unwrap_or(thread::grid_dim_x() - 1) as usize;
+        let block = |zero: u32| {
+            (thread::block_idx_x() + zero).checked_sub(1).unwrap_or(thread::grid_dim_x() - 1) as usize
+        };
         // SAFETY: the keys between two bounds are this block's. All its threads see the same ones, so they take
         // the same branches, and barriers stand between the reads of a chunk and its writes.
         unsafe {
-            let mut start = buckets.bounds.at(block()).read();
+            let mut start = buckets.bounds.at(block(0)).read();
             loop {
                 rolled();
-                let end = buckets.bounds.at(block() + 1 + hidden_zero((start >> 32) as u32) as usize).read();
+                let end = buckets.bounds.at(block(hidden_zero((start >> 32) as u32)) + 1).read();
                 if start == end {
                     return;
                 }

@@ -90,6 +90,20 @@ fn check() -> Result {
     Ok(())
 }
 
+/// The bytes that a kernel may spill.
+fn allowed_spill(kernel: &str, architecture: &str) -> usize {
+    match (kernel, architecture) {
+        // The tuning table chooses the largest shape of a sort's pass, number 2, for sm_90 alone.
+        _ if kernel.starts_with("sort_pass") && kernel.ends_with("__2") && architecture != "sm_90" => {
+            usize::MAX
+        }
+        // These keep a few words on the stack. More registers would halve the blocks that fit.
+        ("sort_pass__u8__u32__1" | "sort_pass__u16__u32__1" | "sort_pass__u32__u32__1", _) => 16,
+        ("sort_finish__u64", "sm_120") => 4,
+        _ => 0,
+    }
+}
+
 /// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading.
 fn assemble(architectures: &[&str]) -> Result {
     let (bytes, folder) = (fs::read(ARCHIVE)?, Path::new("target/ptx"));
@@ -115,8 +129,11 @@ fn assemble(architectures: &[&str]) -> Result {
         // A line of figures follows the line that ends in the function's name.
         let figures =
             report.lines().zip(report.lines().skip(1)).filter(|(_, figures)| figures.contains("spill"));
-        let spills =
-            figures.filter(|(_, figures)| !figures.ends_with(" 0 bytes spill stores, 0 bytes spill loads"));
+        let spills = figures.filter(|(heading, figures)| {
+            let stored = figures.split(", ").nth(1).and_then(|text| text.split(' ').next()?.parse().ok());
+            stored.unwrap_or(usize::MAX)
+                > allowed_spill(heading.rsplit(' ').next().unwrap_or(name), architecture)
+        });
         Ok(spills
             .map(|(heading, figures)| {
                 format!("{} on {architecture}:{figures}", heading.rsplit(' ').next().unwrap_or(name))
@@ -127,7 +144,7 @@ fn assemble(architectures: &[&str]) -> Result {
     if !spills.is_empty() {
         return Err(format!("these kernels spill:\n{}", spills.join("\n")).into());
     }
-    println!("every kernel assembles for {} with no spills", architectures.join(", "));
+    println!("every kernel assembles for {} within its registers", architectures.join(", "));
     Ok(())
 }
 

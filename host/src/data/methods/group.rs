@@ -32,7 +32,7 @@ macro_rules! methods {
             &self,
             keys: impl Data<K>,
             op: R,
-        ) -> Result<group::Keyed<K, <R::Output as Element<C>>::Owned<Flat>>>
+        ) -> Result<group::Keyed<K, R::Output, C>>
         where
             R: Reduce<T, Output: Element<C>>,
             C: Columns<Item = R::Output>,
@@ -183,15 +183,15 @@ macro_rules! methods {
             T: Number,
         {
             let (division, shape) = (group::bins(out.len(), range)?, column(&out).layout);
-            // SAFETY: the output is flat, borrowed exclusively, and has a count for each bin.
             run::filled(&mut out, self.device(), shape.shape())?
+                // SAFETY: the output is flat, borrowed exclusively, and has a count for each bin.
                 .write(|out| unsafe { group::histogram(column(self), division, &out.0[0]) })
         }
     };
 }
 pub(in crate::data) use methods;
 
-pub(in crate::data) type Keyed<K, Totals> = (DeviceVec<K>, Totals);
+pub(in crate::data) type Keyed<K, Total, C> = (DeviceVec<K>, <Total as Element<C>>::Owned<Flat>);
 
 /// The keys hold `K`, and any input holds `I` and has their length.
 pub(in crate::data) fn by_key<
@@ -203,7 +203,7 @@ pub(in crate::data) fn by_key<
     op: R,
     keys: Column<'_>,
     input: Option<&Operands<'_>>,
-) -> Result<Keyed<K, <O::Item as Element<O>>::Owned<Flat>>> {
+) -> Result<Keyed<K, O::Item, O>> {
     let (device, keys) = (keys.device, numbers::<K>(keys, Order::Ascending));
     let (unique, totals) =
         (fresh::<(K,)>(device, &[keys.column.len()])?, fresh::<O>(device, &[keys.column.len()])?);

@@ -61,8 +61,8 @@ macro_rules! methods {
             mut count: impl DataMut<u64>,
         ) -> Result<()> {
             let (input, count) = (run::input(self)?, run::scalar(&mut count, self.device())?);
-            // SAFETY: the outputs are borrowed exclusively, and have been checked.
             run::room(&mut out, self.device())?
+                // SAFETY: the outputs are borrowed exclusively, and have been checked.
                 .write(|out| unsafe { select::passing::<P, Self::Columns>(op, &input, &[out], &count) })
         }
 
@@ -98,8 +98,8 @@ macro_rules! methods {
             mut count: impl DataMut<u64>,
         ) -> Result<()> {
             let (input, count) = (run::input(self)?, run::scalar(&mut count, self.device())?);
-            // SAFETY: the outputs are borrowed exclusively, and have been checked.
             run::room(&mut out, self.device())?
+                // SAFETY: the outputs are borrowed exclusively, and have been checked.
                 .write(|out| unsafe { select::masked(&input, &mask, out, &count) })
         }
 
@@ -123,8 +123,8 @@ macro_rules! methods {
             let (input, count) = (run::input(self)?, run::scalar(&mut count, self.device())?);
             let (passed, others) =
                 (run::room(&mut passed, self.device())?, run::room(&mut others, self.device())?);
-            // SAFETY: the outputs are borrowed exclusively, and have been checked.
             passed.write(|passed| {
+                // SAFETY: the outputs are borrowed exclusively, and have been checked.
                 others.write(|others| unsafe {
                     select::passing::<P, Self::Columns>(op, &input, &[passed, others], &count)
                 })
