@@ -51,7 +51,10 @@ fn order_is_kept_at_any_length() {
 fn three_levels_of_look_back() {
     on_each_device(|device| {
         let values = random_bits::<[u32; 20]>(256 * 1060 + 3, 1);
-        let wanted = values.iter().scan(0u32, |sum, x| Some(*sum = sum.wrapping_add(x[0])).map(|()| *sum));
+        let wanted = values.iter().scan(0u32, |sum, x| {
+            *sum = sum.wrapping_add(x[0]);
+            Some(*sum)
+        });
         assert!(
             DeviceVec::from_slice(device, &values)?
                 .inclusive_scan(FirstWords)?
@@ -141,7 +144,8 @@ fn any_axis_agrees_with_ndarray() {
                     assert_eq!(inclusive.to_vec(), hashes(&lane.to_vec(), |_| false, None));
                     assert_eq!(exclusive.to_vec(), hashes(&lane.to_vec(), |_| false, Some(5)));
                     let wanted = (0..lane.len()).scan(0, |peak, i| {
-                        Some(*peak = if lane[i] > lane[*peak] { i } else { *peak }).map(|()| *peak as u64)
+                        *peak = if lane[i] > lane[*peak] { i } else { *peak };
+                        Some(*peak as u64)
                     });
                     assert!(wanted.eq(peaks.iter().copied()));
                 }

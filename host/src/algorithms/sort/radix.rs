@@ -67,9 +67,6 @@ pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_
         ties: if value_size == 0 { Ties::NONE } else { keys.ranking().ties },
         ..keys.ranking::<K>()
     };
-    let plan = Plan::new::<K>(rows, value_size, device.limits());
-    let radix =
-        Radix { device, rows, value_size, ranking, books: Buffer::scratch(device, plan.bounds.end)?, plan };
 
     // Keys that stay need a second spare side to pass between, unless there are too few passes to use it.
     let (sizes, spares) = (
@@ -80,6 +77,9 @@ pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_
         [0, 1].map(|spare| Fresh::new(device, sizes, &[if spare < spares { len } else { 0 }]));
     let (first, second) = (first?, second?);
     let (own, spare) = (Side::of(&data, results.is_none()), Side::of(&first.operands().0, true));
+    let plan = Plan::new::<K>(rows, value_size, device.limits());
+    let radix =
+        Radix { device, rows, value_size, ranking, books: Buffer::scratch(device, plan.bounds.end)?, plan };
     // SAFETY: the caller's contract, and the spare sides have the data's sizes and length wherever they are used.
     unsafe {
         if results.is_some() {
