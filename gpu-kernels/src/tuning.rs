@@ -122,6 +122,7 @@ pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> Pass
         (Shape::Small, ..) => (256, 8, 2),
         (Shape::Portable, 4, 0) => (384, 28, 2),
         (Shape::Portable, 8, 0) => (384, 16, 2),
+        (Shape::Portable, 1, 0) => (256, 28, 2),
         (Shape::Portable, _, 0) => (256, 24, 2),
         (Shape::Portable, ..=4, 4) => (256, 16, 2),
         (Shape::Portable, 8, 8) => (256, 8, 3),

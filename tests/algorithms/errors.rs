@@ -100,7 +100,7 @@ fn with_no_room_for_scratch_the_keys_stay_as_they_were() {
         (limited_simulator(0, |limits| limits.memory = 100_000), random_bits::<u32>(20_000, 1));
     let mut keys = DeviceVec::from_slice(&device, &values).unwrap();
     assert_error(keys.sort(), OutOfMemory, &["20000 free"]);
-    assert_error(keys.as_view_mut().slice_axis(Axis(0), .., 5).unwrap().sort(), OutOfMemory, &[]);
+    assert_error(keys.as_view_mut().slice_axis(Axis(0), .., 2).unwrap().sort(), OutOfMemory, &[]);
     assert_error(keys.map(ops::Neg), OutOfMemory, &["80000 bytes"]);
     assert_error(keys.try_clone(), OutOfMemory, &[]);
     assert_error(UnifiedVec::<u32>::zeros(&device, 20_000), OutOfMemory, &[]);

@@ -361,11 +361,21 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
             let (in_block, total) =
                 block::scan_and_total((heads.count_ones(), acc), (0, nothing.acc), narrow_join);
             let (in_block, total) = (widened(in_block), widened(total));
-            self.look_back.announce(tile, total);
-            let before = match rank {
-                Some(rank) => Carry::new(rank, self.look_back.neighbour::<Carry<R::Acc>>(tile).acc),
-                None => self.look_back.before(tile, total, nothing, join),
-            };
+            // One long run need not count its heads, which leaves a third of the words to wait for.
+            let before =
+                if Self::BLOCKS > 5 && self.heads.bits.address() == 0 && self.heads.row.get() == self.len {
+                    self.look_back.announce(tile, total.acc);
+                    Carry::new(
+                        0,
+                        self.look_back.before(tile, total.acc, nothing.acc, |a, b| scanning.op.combine(a, b)),
+                    )
+                } else {
+                    self.look_back.announce(tile, total);
+                    match rank {
+                        Some(rank) => Carry::new(rank, self.look_back.neighbour::<Carry<R::Acc>>(tile).acc),
+                        None => self.look_back.before(tile, total, nothing, join),
+                    }
+                };
             let mut carry = join(before, in_block);
 
             // Each head but the very first ends the run before it.

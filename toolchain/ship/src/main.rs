@@ -99,7 +99,7 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         }
         // These keep a few words on the stack. More registers would halve the blocks that fit.
         ("sort_pass__u8__u32__1" | "sort_pass__u16__u32__1" | "sort_pass__u32__u32__1", _) => 16,
-        ("sort_finish__u64", "sm_120") => 4,
+        ("sort_finish__u64" | "sort_pass__u8__bare__1", "sm_120") => 4,
         _ => 0,
     }
 }

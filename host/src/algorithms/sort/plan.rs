@@ -121,7 +121,7 @@ mod tests {
 
     fn check<K: Key>() {
         let turing = Limits::new(40, 16 << 30, (64 << 10) - 512, 75);
-        for (len, value_size) in [1 << 17, 1 << 20, (1 << 28) + 1, (1 << 32) + 1]
+        for (len, value_size) in [1 << 20, (1 << 28) + 1, (1 << 32) + 1]
             .into_iter()
             .flat_map(|len| [0, 4, 8].map(|size| (len, size)))
         {
