@@ -79,6 +79,19 @@ fn sum_to_host(len: usize) -> Case {
         .beside(format!("fetch f32 {len}"))
 }
 
+/// What no small job can beat: a kernel of one thread, with or without a wait for it.
+fn floor(waits: bool) -> Case {
+    let run = move |device: &Device| {
+        let (x, mut sum) = (DeviceVec::filled(device, 1, 2.0)?, DeviceVec::zeros(device, 1)?);
+        let ms = time(device, || {
+            add::launch(device, Grid::new(1, 1), &x, &x, &mut sum)?;
+            if waits { device.synchronize() } else { Ok(()) }
+        })?;
+        check(sum.to_vec()? == [4.0]).map(|()| ms)
+    };
+    Case::new(format!("one addition{}", if waits { ", and a wait" } else { "" }), 0, Target::default(), run)
+}
+
 pub fn cases(len: usize) -> Vec<Case> {
     let job = |what: &str| format!("{what} f32 {len}");
     let own_map = move |device: &Device| {
@@ -128,6 +141,7 @@ pub fn cases(len: usize) -> Vec<Case> {
         ($($type:ty)*) => { cases.extend([$(map::<$type>(len, copy(0.8)),)* $(sum::<$type>(len, copy(0.8))),*]) };
     }
     other_types!(u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f64);
+    cases.extend([floor(false), floor(true)]);
     for small in [1usize << 12, 1 << 20].into_iter().filter(|&small| small < len) {
         let (name, job) = (format!("sum f32 2^{}", small.ilog2()), format!("sum f32 {small}"));
         cases.extend([

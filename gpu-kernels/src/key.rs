@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use core::ops::{BitAnd, BitXor, Not, Shl, Shr};
 use warpcraft_std::byte_of;
-use warpcraft_std::number::{Kind, Number};
+use warpcraft_std::float::Float;
+use warpcraft_std::number::{Kind, Number, Primitive};
 
 /// An unsigned integer.
 pub trait Key:
@@ -18,6 +19,21 @@ pub trait Key:
     /// The number of bits.
     const BITS: u32 = 8 * size_of::<Self>() as u32;
 
+    /// The float of the same width, for keys of 4 or 8 bytes.
+    type Float: Float;
+
+    /// The float with these bits.
+    #[inline(always)]
+    fn to_float(self) -> Self::Float {
+        bytemuck::cast(self.cast::<<Self::Float as Primitive>::Bits>())
+    }
+
+    /// The bits of a float.
+    #[inline(always)]
+    fn of_float(x: Self::Float) -> Self {
+        bytemuck::cast::<_, <Self::Float as Primitive>::Bits>(x).cast()
+    }
+
     /// The zeros above its highest one.
     #[inline(always)]
     fn zeros_above(self) -> u32 {
@@ -31,10 +47,14 @@ pub trait Key:
     }
 }
 
-impl Key for u8 {}
-impl Key for u16 {}
-impl Key for u32 {}
-impl Key for u64 {}
+macro_rules! keys {
+    ($($key:ty: $float:ty),*) => {$(
+        impl Key for $key {
+            type Float = $float;
+        }
+    )*};
+}
+keys!(u8: f32, u16: f32, u32: f32, u64: f64);
 
 /// A one-to-one map from a number's bits to its key. It is data, so one kernel serves each width.
 ///
@@ -79,6 +99,12 @@ impl<K: Key> KeyOrder<K> {
         bits ^ (K::negation(bits >> (K::BITS - 1)) & self.magnitude)
     }
 
+    /// Of a float's two zeros, the key of the one that goes last.
+    #[inline(always)]
+    pub fn higher_zero(&self) -> K {
+        self.encode(K::ZERO).max(self.encode(self.sign))
+    }
+
     /// The key of a number.
     #[inline(always)]
     pub fn encode(&self, bits: K) -> K {
@@ -106,13 +132,19 @@ impl<K: Key> Ties<K> {
     /// No two keys are tied.
     pub const NONE: Self = Self { zeros: [K::ZERO; 2], ends: [K::ZERO, K::HIGHEST] };
 
-    /// Ties all keys up to `low`, and all from `high` on.
+    /// Also ties all keys up to `low`, and all from `high` on.
     #[inline(always)]
-    pub fn beyond(low: K, high: K) -> Self {
-        Self { ends: [low, high], ..Self::NONE }
+    pub fn within(self, low: K, high: K) -> Self {
+        Self { ends: [self.clamp(low), self.clamp(high)], ..self }
     }
 
-    /// [`join`](Self::join) for ties that [`beyond`](Self::beyond) made.
+    /// The lowest and the highest key that joining leaves.
+    #[inline(always)]
+    pub fn ends(&self) -> [K; 2] {
+        self.ends
+    }
+
+    /// [`join`](Self::join) where the zeros are not tied.
     #[inline(always)]
     pub fn clamp(&self, key: K) -> K {
         key.max(self.ends[0]).min(self.ends[1])

@@ -13,6 +13,7 @@ pub mod fault;
 pub mod histogram;
 pub mod indexed;
 pub mod key;
+mod last_block;
 pub mod look_back;
 pub mod map;
 pub mod merge;

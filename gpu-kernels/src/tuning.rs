@@ -143,7 +143,9 @@ pub struct Tuning {
     pub shape: Shape,
     /// The keys for each multiprocessor below which a pass has short tiles.
     pub small_below: usize,
-    /// The keys from which a sort of bare keys tries to get by with fewer passes.
+    /// The keys for each multiprocessor up to which a sort counts each key's place.
+    pub few_keys: usize,
+    /// The keys from which a sort tries to get by with fewer passes.
     pub finish_from: usize,
     /// The fewest threads of a block that finishes buckets.
     pub finish_threads: usize,
@@ -151,8 +153,13 @@ pub struct Tuning {
 
 impl Tuning {
     /// For any card that has not been measured.
-    pub const DEFAULT: Self =
-        Self { shape: Shape::Portable, small_below: 4 << 10, finish_from: 1 << 23, finish_threads: 256 };
+    pub const DEFAULT: Self = Self {
+        shape: Shape::Portable,
+        small_below: 4 << 10,
+        few_keys: 64,
+        finish_from: 1 << 23,
+        finish_threads: 256,
+    };
 
     /// The row for an architecture, such as 90 for sm_90.
     pub const fn of(architecture: usize) -> Self {

@@ -2,8 +2,10 @@
 
 use crate::common::*;
 use crate::{pairs, sort};
+use rayon::prelude::*;
 use warpcraft::__private::limited_simulator;
 use warpcraft::__private::tuning::{self, Shape};
+use warpcraft::Order::{Ascending, Descending};
 use warpcraft::prelude::*;
 use warpcraft::{Number, Result};
 
@@ -18,23 +20,37 @@ fn mix(x: u64) -> u64 {
         .wrapping_mul(0xbf58_476d_1ce4_e5b9)
 }
 
-/// Runs on a simulator whose finishing blocks are one warp, and on any GPU at a size that it finishes.
-fn check<T: Number>(key: impl Fn(u64, [u64; 4]) -> T) {
+/// A simulator whose finishing blocks are one warp, and the other devices, each with a size that it finishes.
+fn finishing_devices() -> impl Iterator<Item = (Device, u64)> {
     let simulator =
         limited_simulator(1, |limits| (limits.tuning.finish_from, limits.tuning.finish_threads) = (0, 32));
     let others = devices().into_iter().filter(|device| !device.is_simulator());
-    for (device, len) in others
+    others
         .map(|device| (device.clone(), if device.is_gpu() { 9_000_001 } else { 50_000 }))
         .chain([(simulator, 20_001)])
-    {
+}
+
+/// Sorts the keys bare, and if they have 4 bytes, with their indices as values.
+fn check_keys<T: Number>(device: &Device, keys: &[T], order: Order) -> Result<()> {
+    let mut wanted = Vec::from_iter(keys.iter().copied().zip(0u32..));
+    wanted.par_sort_by(|a, b| compare(order, &a.0, &b.0));
+    let (wanted, indices): (Vec<T>, Vec<u32>) = wanted.into_iter().unzip();
+    let mut sorted = DeviceVec::from_slice(device, keys)?;
+    sorted.sort_axis(Axis(0), order)?;
+    assert!(sorted.to_vec()?.iter().zip(&wanted).all(|(a, b)| compare(order, a, b).is_eq()), "on {device}");
+    if size_of::<T>() == 4 {
+        let mut values = DeviceVec::<u32>::arange(device, keys.len())?;
+        sorted.copy_from(keys).and(sorted.sort_pairs(&mut values, order))?;
+        assert!(values.to_vec()? == indices, "on {device}");
+        assert_same_bits(&sorted.to_vec()?, &wanted);
+    }
+    Ok(())
+}
+
+fn check<T: Number>(order: Order, key: impl Fn(u64, [u64; 4]) -> T) {
+    for (device, len) in finishing_devices() {
         let keys = Vec::from_iter((0..len).map(|i| key(i, [0, 1, 2, 3].map(|word| mix(mix(4 * i + word))))));
-        let mut sorted = DeviceVec::from_slice(&device, &keys).unwrap();
-        sorted.sort().unwrap();
-        let (mut wanted, found) = (keys, sorted.to_vec().unwrap());
-        rayon::slice::ParallelSliceMut::par_sort_unstable_by(&mut wanted[..], |a, b| {
-            a.partial_cmp(b).unwrap()
-        });
-        assert!(found == wanted, "on {device}");
+        check_keys(&device, &keys, order).unwrap();
     }
 }
 
@@ -43,8 +59,8 @@ macro_rules! patterns {
         #[test]
         fn $name() {
             let pattern: Pattern = $pattern;
-            check(|i, words| pattern(i, words) as i64);
-            check(|i, words| (pattern(i, words) >> 32) as u32);
+            check(Ascending, |i, words| pattern(i, words) as i64);
+            check(Ascending, |i, words| (pattern(i, words) >> 32) as u32);
         }
     )*};
 }
@@ -65,10 +81,34 @@ patterns! {
     clusters_that_overfill_bins: |_, [a, b, ..]| mix(a % 2000) ^ (b >> 27);
 }
 
+fn unit(word: u64) -> f64 {
+    (word >> 11) as f64 / (1u64 << 53) as f64
+}
+
+/// Floats whose digits go by value. Zeros, NaNs and infinities are too rare to change that.
 #[test]
-fn floats_of_uneven_density() {
-    check(|_, [a, ..]| (a >> 11) as f64 / (1u64 << 53) as f64);
-    check(|_, words| words.iter().map(|&word| (word >> 40) as f32).sum::<f32>() - (1 << 25) as f32);
+fn floats_around_zero() {
+    let bell = |i: u64, words: [u64; 4]| match words[0] % 997 {
+        0 if i % 8 < 5 => [0.0, -0.0, 1e-42, -1e-42, -0.0][i as usize % 8],
+        _ => words.map(unit).iter().sum::<f64>() - 2.0,
+    };
+    check(Ascending, |_, [a, ..]| unit(a));
+    check(Descending, |_, [a, ..]| unit(a) as f32);
+    check(Descending, bell);
+    check(Ascending, |i, words| bell(i, words) as f32);
+    check(Descending, |_, [a, ..]| 1e9 * unit(a).ln() as f32);
+    let strays = [f32::NAN, f32::INFINITY, -f32::NAN, f32::NEG_INFINITY, 1e30, f32::NAN];
+    for order in [Ascending, Descending] {
+        check(order, |i, words| strays.get(i as usize).copied().unwrap_or(bell(i, words) as f32));
+    }
+}
+
+/// Floats whose digits go by their bits.
+#[test]
+fn floats_of_every_magnitude_and_far_from_zero() {
+    check(Ascending, |_, [a, ..]| f32::from_bits(a as u32));
+    check(Descending, |_, [a, ..]| 1e6 + unit(a));
+    check(Descending, |_, [a, b, ..]| f32::from_bits((a as u32 % 9000) | (b as u32 & 1 << 31)));
 }
 
 /// The sample is at fixed places, so keys that look even there can hide buckets that are too long for a block.
@@ -85,10 +125,26 @@ fn buckets_that_the_sample_misses() {
             Vec::from_iter(random_bits::<u64>(len, 1).into_iter().map(|key| (1 << 62) + (key >> 4)));
         let unseen = keys.iter_mut().enumerate().filter(|(i, _)| !sampled.contains(i));
         for (n, (_, key)) in unseen.take(3 * hidden).enumerate() {
-            // Below the window, equal within it, and above it.
-            *key = [*key >> 8, (1 << 62) + (1 << 59), *key | 1 << 63][n % 3];
+            // Below the window, within one bucket, and above it.
+            *key = [*key >> 8, (1 << 62) + (1 << 59) + (*key & 3 << 32), *key | 1 << 63][n % 3];
         }
-        sort::check(&device, &keys, 0, false).unwrap();
+        check_keys(&device, &keys, Ascending).unwrap();
+        check_keys(&device, &Vec::from_iter(keys.iter().map(|key| (key >> 32) as i32)), Descending).unwrap();
+    }
+}
+
+/// Up to 32 keys share a block, and the highest key needs care where earlier blocks' equal keys are counted.
+#[test]
+fn few_keys() {
+    let simulator = limited_simulator(4, |limits| limits.tuning.few_keys = 1 << 20);
+    let gpus = devices().into_iter().filter(Device::is_gpu).map(|gpu| (gpu, around(&[96, 1024, 8192])));
+    for (device, lens) in gpus.chain([(simulator, vec![72, 97, 1056])]) {
+        for len in lens {
+            let mut keys = with_ties::<u64>(len, 1);
+            keys.iter_mut().step_by(29).for_each(|key| *key = u64::MAX);
+            sort::check(&device, &keys, 1, false).unwrap();
+            pairs::check::<f32, u8>(&device, [1, len], len as u64).unwrap();
+        }
     }
 }
 

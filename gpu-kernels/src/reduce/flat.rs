@@ -2,6 +2,7 @@
 
 use super::{Reduction, share_of};
 use crate::columns::{Columns, MAX_COLUMNS, Packed, Run, pack_len};
+use crate::last_block::is_last_block;
 use crate::ops::Reduce;
 use crate::tuning::{THREADS, WARPS, reduce_blocks, reduce_packs};
 use crate::{block, warp};
@@ -98,22 +99,14 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
     unsafe fn run(&self) {
         let reduction @ Reduction { op, input, output, .. } = &self.reduction;
         let (blocks, leader) = (thread::grid_dim_x(), thread::thread_idx_x() == 0);
-        // SAFETY: a block's threads take every branch with a barrier together. A partial is written before
-        // a fence and a count, and read only after the last count, a fence and a barrier.
+        // SAFETY: a block's threads take every branch with a barrier together. Only the last block reads partials.
         unsafe {
             let mut total = block::reduce(self.reduce_tiles(), |a, b| op.combine(a, b));
             if blocks > 1 {
-                let mut last = false;
                 if leader {
                     reduction.partial(thread::block_idx_x() as usize).write(total);
-                    thread::device_fence();
-                    last = self.ended.atomic().fetch_add(1) == blocks - 1;
-                    if last {
-                        thread::device_fence();
-                        self.ended.atomic().store(0);
-                    }
                 }
-                if thread::sync_threads_count(last) == 0 {
+                if !is_last_block(self.ended, blocks) {
                     return;
                 }
                 total = block::reduce(reduction.fold_partials(0, 1, share_of(blocks as usize)), |a, b| {

@@ -263,19 +263,20 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
     }
 
     /// Takes in this thread's elements, which may be only `partly` there. The first is at `position` of its row.
-    /// It leaves what
-    /// `emit` asks for in its row, and counts any totals: one for each of the `heads` that `ends` a run.
+    /// It leaves what `emit` asks for in its row, and counts any totals: one for each head that ends a run.
+    /// Any `marks` have a bit for each head, and for each that does.
     #[inline(always)]
     unsafe fn fold(
         &self,
         acc: &mut R::Acc,
         partly: Option<u32>,
-        [mut heads, mut ends]: [u32; 2],
+        marks: Option<[u32; 2]>,
         mut position: usize,
         emit: Option<Emit>,
     ) -> u32 {
         let (Scanning { op, .. }, t, mut totals) = (&self.scanning, thread::thread_idx_x() as usize, 0);
         let (is_full, present) = (partly.is_none(), partly.unwrap_or(Self::ITEMS as u32));
+        let (is_plain, [mut heads, mut ends]) = (marks.is_none(), marks.unwrap_or_default());
         let (start, mut left) = (self.scanning.start(), present as i32);
         let mut take = always_inline(
             #[inline(always)]
@@ -306,7 +307,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
                 (heads, ends, left) = (heads >> Self::LEN, ends >> Self::LEN, left - Self::LEN as i32);
             },
         );
-        if Self::BLOCKS > 5 && is_full {
+        if is_plain {
             unroll!(p in Self::PACKS => take(p));
         } else {
             for p in steps(0..(present as usize).div_ceil(Self::LEN), 1) {
@@ -314,6 +315,31 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
             }
         }
         totals
+    }
+
+    /// Scans a whole tile in the midst of the only run, so that nothing needs a test. The whole block calls it.
+    #[inline(always)]
+    unsafe fn scan_within_run(&self, tile: u32) {
+        let (op, start) = (&self.scanning.op, tile as usize * Self::TILE);
+        let (position, mut acc) = (start + thread::thread_idx_x() as usize * Self::ITEMS, op.identity());
+        // SAFETY: the caller's contract. A warp's rows pass between its lanes only across a warp sync.
+        unsafe {
+            self.load(start, Self::TILE);
+            warp::sync_warp(FULL_MASK);
+            self.fold(&mut acc, None, None, position, None);
+            let (in_block, total) = block::scan_and_total(acc, op.identity(), |a, b| op.combine(a, b));
+            self.look_back.announce(tile, total);
+            acc = op.combine(
+                self.look_back.before(tile, total, op.identity(), |a, b| op.combine(a, b)),
+                in_block,
+            );
+            match self.scanning.emit {
+                Emit::Inclusive => self.fold(&mut acc, None, None, position, Some(Emit::Inclusive)),
+                _ => self.fold(&mut acc, None, None, position, Some(Emit::Exclusive)),
+            };
+            warp::sync_warp(FULL_MASK);
+            self.store(start, Self::TILE);
+        }
     }
 }
 
@@ -335,6 +361,11 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
             let tile = self.look_back.take_tile();
             let start = tile as usize * Self::TILE;
             let (in_tile, first) = ((self.len - start).min(Self::TILE), start + t * Self::ITEMS);
+            let is_one_run =
+                Self::BLOCKS > 5 && self.heads.bits.address() == 0 && self.heads.row.get() == self.len;
+            if is_one_run && tile > 0 && in_tile == Self::TILE && scanning.emit != Emit::Totals {
+                return self.scan_within_run(tile);
+            }
             let present = in_tile.saturating_sub(t * Self::ITEMS).min(Self::ITEMS) as u32;
             let (heads, position) = if present > 0 { self.heads.from(first, Self::ITEMS) } else { (0, 0) };
             // If a run starts in the tile before, and the runs so far are counted, no earlier tile matters.
@@ -351,8 +382,8 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
             // A full row gets code of its own for each kind of result, with no tests.
             let is_full = present == Self::ITEMS as u32;
             match is_full {
-                true => self.fold(&mut acc, None, [heads, 0], position, None),
-                false => self.fold(&mut acc, Some(present), [heads, 0], position, None),
+                true => self.fold(&mut acc, None, Some([heads, 0]), position, None),
+                false => self.fold(&mut acc, Some(present), Some([heads, 0]), position, None),
             };
             // Within the block a count of heads is one word, which spares a shuffle at each step.
             let widened = |(heads, acc): (u32, R::Acc)| Carry::new(heads as usize, acc);
@@ -362,24 +393,23 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
                 block::scan_and_total((heads.count_ones(), acc), (0, nothing.acc), narrow_join);
             let (in_block, total) = (widened(in_block), widened(total));
             // One long run need not count its heads, which leaves a third of the words to wait for.
-            let before =
-                if Self::BLOCKS > 5 && self.heads.bits.address() == 0 && self.heads.row.get() == self.len {
-                    self.look_back.announce(tile, total.acc);
-                    Carry::new(
-                        0,
-                        self.look_back.before(tile, total.acc, nothing.acc, |a, b| scanning.op.combine(a, b)),
-                    )
-                } else {
-                    self.look_back.announce(tile, total);
-                    match rank {
-                        Some(rank) => Carry::new(rank, self.look_back.neighbour::<Carry<R::Acc>>(tile).acc),
-                        None => self.look_back.before(tile, total, nothing, join),
-                    }
-                };
+            let before = if is_one_run {
+                self.look_back.announce(tile, total.acc);
+                Carry::new(
+                    0,
+                    self.look_back.before(tile, total.acc, nothing.acc, |a, b| scanning.op.combine(a, b)),
+                )
+            } else {
+                self.look_back.announce(tile, total);
+                match rank {
+                    Some(rank) => Carry::new(rank, self.look_back.neighbour::<Carry<R::Acc>>(tile).acc),
+                    None => self.look_back.before(tile, total, nothing, join),
+                }
+            };
             let mut carry = join(before, in_block);
 
             // Each head but the very first ends the run before it.
-            let (marks, acc) = ([heads, heads & !u32::from(first == 0)], &mut carry.acc);
+            let (marks, acc) = (Some([heads, heads & !u32::from(first == 0)]), &mut carry.acc);
             let totals = match (is_full, scanning.emit) {
                 (true, Emit::Totals) => self.fold(acc, None, marks, position, Some(Emit::Totals)),
                 (true, Emit::Inclusive) => self.fold(acc, None, marks, position, Some(Emit::Inclusive)),

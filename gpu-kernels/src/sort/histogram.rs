@@ -4,6 +4,7 @@ use super::{BINS, Sample, Schedule, Window};
 use crate::block;
 use crate::built_in::ship_each;
 use crate::key::{Key, Ranking};
+use crate::last_block::is_last_block;
 use crate::permute::Quad;
 use crate::stream::{STREAM_THREADS, Stream, Tally};
 use warpcraft_std::divisor::SmallDivisor;
@@ -17,28 +18,30 @@ use warpcraft_std::{always_inline, rolled, shared, thread, unroll};
 pub struct SortHistogram<K> {
     /// The numbers.
     pub input: Global<K>,
-    /// [`BINS`] words for each row and byte, all zero.
+    /// [`BINS`] words for each row and byte, all zero. They are left so, unless they are the starts.
+    pub counts: Global<u64>,
+    /// As many words for the result.
     pub starts: Global<u64>,
-    /// For each row, counts the blocks that have ended, from zero.
+    /// A zero for each row, for finding its last block.
     pub ended: Global<u32>,
     /// What the survey found, or null if there was none.
     pub sample: Global<Sample<K>>,
     /// Receives the schedule.
     pub schedule: Global<Schedule<K>>,
-    /// The passes' look-back words, which this clears.
+    /// The passes' tickets and look-back words, which this clears.
     pub status: Global<Quad>,
     /// Their size.
     pub status_quads: usize,
     /// The keys in a row.
     pub len: usize,
+    /// How numbers become keys.
+    pub ranking: Ranking<K>,
     /// The blocks that share a row.
     pub row_blocks: SmallDivisor,
     /// The logarithm of the copies of each counter in shared memory.
     pub copy_bits: u32,
     /// The most keys of a bucket that fits shared memory.
     pub capacity: f32,
-    /// How numbers become keys.
-    pub ranking: Ranking<K>,
     /// Whether the passes must end where they start.
     pub in_place: bool,
 }
@@ -62,12 +65,13 @@ impl<K: Key> SortHistogram<K> {
                 found.write(t, 0);
             }
             for counter in (t..Self::COUNTERS.next_multiple_of(STREAM_THREADS)).step_by(STREAM_THREADS) {
-                let bin = self.starts.at(row * Self::COUNTERS + counter);
-                let keys = if counter < Self::COUNTERS { bin.read() } else { 0 };
+                let bin = row * Self::COUNTERS + counter;
+                let keys = if counter < Self::COUNTERS { self.counts.at(bin).read() } else { 0 };
                 let start = block::exclusive_scan(keys, 0, |a, b| a + b);
                 if counter < Self::COUNTERS {
-                    // The counts of each earlier byte in this scan add up to the row.
-                    bin.write(start - (t / BINS * self.len) as u64);
+                    self.counts.at(bin).write(0);
+                    // The counts of each earlier byte in this scan add up to the row, if they were counted.
+                    self.starts.at(bin).write(start.wrapping_sub((t / BINS * self.len) as u64));
                     found.atomic(counter / BINS).fetch_max((keys as f32).to_bits());
                     if keys == self.len as u64 && self.row_blocks.get() == thread::grid_dim_x() {
                         found.atomic(size_of::<K>()).fetch_or(1 << (counter / BINS));
@@ -97,8 +101,7 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
     unsafe fn run(&self) {
         let (row, block) = self.row_blocks.div_rem(thread::block_idx_x());
         let (row, share) = (row as usize, [block as usize, self.row_blocks.get() as usize]);
-        // SAFETY: the whole block takes the same branches. The last block of a row reads its counts only after
-        // every block's additions, fence and count.
+        // SAFETY: the whole block takes the same branches. Only the last block of a row reads its counts.
         unsafe {
             let sample = always_inline(
                 #[inline(always)]
@@ -107,6 +110,7 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                         window: Window::whole(self.ranking.ties),
                         buckets: [0.0; 8],
                         promising: false,
+                        shallow: false,
                     },
                     true => self.sample.read(),
                 },
@@ -121,29 +125,37 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
             let tally = Tally::new(Self::COUNTERS, self.copy_bits);
             let count = always_inline(
                 #[inline(always)]
-                |digits: K| {
-                    unroll!(byte in size_of::<K>() => tally.count((byte * BINS) as u32 + digits.digit(byte as u32)));
+                |digits: K, lowest: usize| {
+                    unroll!(byte in size_of::<K>() => if byte >= lowest {
+                        tally.count((byte * BINS) as u32 + digits.digit(byte as u32));
+                    });
                 },
             );
-            // Only floats have ties, and only a window that is not whole is stretched.
-            if size_of::<K>() >= 4 && order.is_identity() && window.up == 0 {
-                Stream::for_each(input, self.len, share, count);
+            // Each case has a loop of its own, since the work on a key sets the pace. Only floats have ties, and
+            // 8-byte keys are surveyed only when they are bare.
+            macro_rules! count_all {
+                ($lowest:literal, |$bits:ident| $digits:expr) => {
+                    Stream::for_each(
+                        input,
+                        self.len,
+                        share,
+                        always_inline(
+                            #[inline(always)]
+                            |$bits: K| count($digits, $lowest),
+                        ),
+                    )
+                };
+            }
+            if size_of::<K>() == 8 && sample().shallow {
+                count_all!(4, |bits| window.stretch(window.ties.clamp(order.encode(bits))));
+            } else if size_of::<K>() >= 4 && order.is_identity() && window.is_whole() {
+                count_all!(0, |bits| bits);
             } else {
-                let count = always_inline(
-                    #[inline(always)]
-                    |bits: K| count(window.stretch(window.ties.join(order.encode(bits)))),
-                );
-                Stream::for_each(input, self.len, share, count);
+                count_all!(0, |bits| window.stretch(window.ties.join(order.encode(bits))));
             }
-            tally.add_to(self.starts.at(row * Self::COUNTERS), Some);
+            tally.add_to(self.counts.at(row * Self::COUNTERS), Some);
             thread::sync_threads();
-            let mut last = false;
-            if thread::thread_idx_x() == 0 {
-                thread::device_fence();
-                last = self.ended.at(row).atomic().fetch_add(1) == self.row_blocks.get() - 1;
-                thread::device_fence();
-            }
-            if thread::sync_threads_count(last) > 0 {
+            if is_last_block(self.ended.at(row), self.row_blocks.get()) {
                 self.conclude(row, &sample());
             }
         }

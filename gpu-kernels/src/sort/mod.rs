@@ -1,22 +1,26 @@
 //! Sorts numbers. One block sorts a short row. Anything longer takes a radix sort from the lowest digit up:
 //! one histogram of every digit, then one pass for each byte that varies.
 //!
-//! Many bare keys take fewer passes. Their top two or three bytes already part them into buckets that fit
+//! Many keys that are bare, or pairs of 4 bytes each, take fewer passes. Their top two or three bytes already part them into buckets that fit
 //! shared memory, so the passes sort by those alone, and one more kernel finishes the buckets.
 
+mod few;
 mod finish;
 mod histogram;
 mod pass;
 mod rows;
 mod schedule;
 mod survey;
+mod window;
 
-pub use finish::{BucketBounds, SortFinish};
+pub use few::SortFew;
+pub use finish::{Buckets, SortFinish};
 pub use histogram::SortHistogram;
 pub use pass::{EPOCHS, PORTION, Pairs, Pass, SortPass, pass_shared_bytes};
 pub use rows::{SortRows, Sortable, most_row_threads};
-pub use schedule::{Sample, Schedule, Window};
+pub use schedule::{Sample, Schedule};
 pub use survey::SortSurvey;
+use window::Window;
 
 /// The values of a digit.
 pub const BINS: usize = 256;

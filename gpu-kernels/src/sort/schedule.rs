@@ -1,45 +1,8 @@
 //! What the device decides about a sort, so that the host never waits to choose a path.
 
-use crate::key::{Key, Ties};
+use super::Window;
+use crate::key::Key;
 use warpcraft_std::fast;
-
-/// The range of keys that the digits tell apart, stretched over all the bits of a key.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Window<K> {
-    /// Keys outside the range count as its ends.
-    pub ties: Ties<K>,
-    /// Its start.
-    pub low: K,
-    /// How far a key's distance from that is shifted up.
-    pub up: u32,
-}
-
-impl<K: Key> Window<K> {
-    /// Every key, with these ties.
-    #[inline(always)]
-    pub fn whole(ties: Ties<K>) -> Self {
-        Self { ties, low: K::ZERO, up: 0 }
-    }
-
-    /// The narrowest window, of a power of two of keys, that holds `low..=high` with what room there is on both sides.
-    #[inline(always)]
-    pub(super) fn around(low: K, high: K) -> Self {
-        let up = (high - low).zeros_above().min(K::BITS - 1);
-        let span = K::HIGHEST >> up;
-        let start = match low & !span == high & !span {
-            true => low & !span,
-            false => (low - low.min((span - (high - low)) >> 1)).min(!span),
-        };
-        Self { ties: Ties::beyond(start, start + span), low: start, up }
-    }
-
-    /// The digits of a key whose ties are joined.
-    #[inline(always)]
-    pub(super) fn stretch(&self, joined: K) -> K {
-        (joined - self.low) << self.up
-    }
-}
 
 /// What a sample says about the keys.
 #[derive(Clone, Copy)]
@@ -52,6 +15,8 @@ pub struct Sample<K> {
     pub(super) buckets: [f32; 8],
     /// Whether any of those could fit shared memory. If not, the window is whole.
     pub(super) promising: bool,
+    /// Whether the top half of 8-byte keys is sure to do, so that the rest need not be counted.
+    pub(super) shallow: bool,
 }
 
 /// The passes of one sort.
@@ -85,7 +50,7 @@ impl<K: Key> Schedule<K> {
             let byte = size_of::<K>() - 1 - above;
             largest *= share(byte);
             let fits = largest + 4.0 * largest * fast::rsqrt(largest) <= capacity;
-            if fits && sample.buckets[byte] <= (1.4 * largest).max(0.25 * capacity) {
+            if (fits && sample.buckets[byte] <= (1.4 * largest).max(0.25 * capacity)) || (sample.shallow && byte == 4) {
                 lowest = byte as u32;
             }
         });
@@ -120,14 +85,12 @@ impl<K: Key> Schedule<K> {
     /// A key's bucket.
     #[inline(always)]
     pub(super) fn bucket(&self, key: K) -> K {
-        self.window.stretch(self.window.ties.clamp(key)) >> (8 * self.lowest)
+        self.window.stretch(self.window.ties.join(key)) >> (8 * self.lowest)
     }
 
-    /// The lowest and the highest key within the window that share a bucket with `key`.
+    /// The lowest key within the window that shares a bucket with `key`, or with `is_high` the highest.
     #[inline(always)]
-    pub(super) fn bucket_ends(&self, key: K) -> [K; 2] {
-        let inside = !(K::HIGHEST << (8 * self.lowest).saturating_sub(self.window.up));
-        let first = self.window.low + ((self.window.ties.clamp(key) - self.window.low) & !inside);
-        [first, first + inside]
+    pub(super) fn bucket_end(&self, key: K, is_high: bool) -> K {
+        self.window.end_of(key, 8 * self.lowest, is_high)
     }
 }

@@ -3,17 +3,20 @@
 use super::{Sample, Window};
 use crate::block;
 use crate::built_in::ship_each;
-use crate::key::{Key, KeyOrder, Ties};
+use crate::key::{Key, Ranking};
 use crate::merge::block::{MOST_ITEMS, Merger};
 use crate::merge::network;
 use crate::tuning::{ROW_ITEMS, SAMPLES, sampled};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
-use warpcraft_std::{shared, steps, thread, unroll};
+use warpcraft_std::shared::{self, Shared};
+use warpcraft_std::{steps, thread, unroll};
 
 const THREADS: usize = SAMPLES / ROW_ITEMS;
 /// A bucket that holds more of the sample than this would keep one block busy for too long.
 const CROWD: usize = 6;
+/// The keys at each end of the sample that show how long its tail is.
+const TAIL: usize = 32;
 
 /// One block sorts a sample, and counts the pairs in it that agree in their top bytes.
 #[derive(Clone, Copy)]
@@ -25,15 +28,44 @@ pub struct SortSurvey<K> {
     pub sample: Global<Sample<K>>,
     /// The number of keys.
     pub len: usize,
+    /// How numbers become keys.
+    pub ranking: Ranking<K>,
     /// The most keys of a bucket that fits shared memory.
     pub capacity: f32,
-    /// How numbers become keys.
-    pub order: KeyOrder<K>,
 }
 
-impl<K> SortSurvey<K> {
+impl<K: Key> SortSurvey<K> {
     /// The shared memory that the block needs.
     pub const SHARED_BYTES: usize = SAMPLES * size_of::<K>();
+
+    /// Estimates [`Sample::buckets`] from the sorted sample. The whole block calls it.
+    #[inline(always)]
+    unsafe fn buckets(&self, sorted: Shared<'_, K>, window: &Window<K>) -> [f32; 8] {
+        let first = thread::thread_idx_x() as usize * ROW_ITEMS;
+        // For each byte, the pairs that agree from it up. A crowd counts for more than all others can.
+        let mut pairs = [0f32; 8];
+        // SAFETY: a barrier has ended the sort, and the caller brings the whole block.
+        unsafe {
+            for place in steps(first..first + ROW_ITEMS, 1) {
+                let digits = |place: usize| window.stretch(sorted.read(place));
+                for gap in steps(1..(CROWD + 1).min(SAMPLES - place), 1) {
+                    let agreed = (digits(place) ^ digits(place + gap)).zeros_above() as usize / 8;
+                    if agreed == 0 {
+                        break;
+                    }
+                    unroll!(byte in size_of::<K>() => if agreed >= size_of::<K>() - byte {
+                        pairs[byte] += if gap == CROWD { f32::INFINITY } else { 1.0 };
+                    });
+                }
+            }
+            let mut buckets = block::reduce(pairs, |mut a, b| {
+                unroll!(byte in size_of::<K>() => a[byte] += b[byte]);
+                a
+            });
+            unroll!(byte in size_of::<K>() => buckets[byte] *= 2.0 * self.len as f32 / (SAMPLES * SAMPLES) as f32);
+            buckets
+        }
+    }
 }
 
 // SAFETY: it is `repr(C)`, and `ship_each!` compiles it.
@@ -51,38 +83,29 @@ unsafe impl<K: Key> Kernel for SortSurvey<K> {
         unsafe {
             let mut keys = [K::ZERO; MOST_ITEMS];
             unroll!(i in ROW_ITEMS => keys[i] = self.input.at(sampled(first + i, self.len)).read());
-            unroll!(i in ROW_ITEMS => keys[i] = self.order.encode(keys[i]));
+            unroll!(i in ROW_ITEMS => keys[i] = self.ranking.rank(keys[i]));
             network::sort::<K, ROW_ITEMS, false>(&mut keys);
             sorter.put(first as u32, SAMPLES as u32, ROW_ITEMS, &keys);
             sorter.merge_groups(first as u32, THREADS as u32, SAMPLES as u32, ROW_ITEMS);
 
-            let window = Window::around(sorter.tile.read(0), sorter.tile.read(SAMPLES - 1));
-            // For each byte, the pairs that agree from it up. A crowd counts for more than all others can.
-            let mut pairs = [0f32; 8];
-            for place in steps(first..first + ROW_ITEMS, 1) {
-                let digits = |place: usize| window.stretch(sorter.tile.read(place));
-                for gap in steps(1..(CROWD + 1).min(SAMPLES - place), 1) {
-                    let agreed = (digits(place) ^ digits(place + gap)).zeros_above() as usize / 8;
-                    if agreed == 0 {
-                        break;
-                    }
-                    unroll!(byte in size_of::<K>() => if agreed >= size_of::<K>() - byte {
-                        pairs[byte] += if gap == CROWD { f32::INFINITY } else { 1.0 };
-                    });
+            let end = |end: usize, inner: usize| [sorter.tile.read(end), sorter.tile.read(inner)];
+            let (low, high) = (end(0, TAIL), end(SAMPLES - 1, SAMPLES - 1 - TAIL));
+            let mut window = Window::around(self.ranking.ties, low[0], high[0]);
+            let mut buckets = self.buckets(sorter.tile, &window);
+            if let Some(by_value) = Window::by_value(&self.ranking, low, high) {
+                let (others, top_two) = (self.buckets(sorter.tile, &by_value), size_of::<K>() - 2);
+                if 1.5 * others[top_two] < buckets[top_two] {
+                    (window, buckets) = (by_value, others);
                 }
             }
-            let mut buckets = block::reduce(pairs, |mut a, b| {
-                unroll!(byte in size_of::<K>() => a[byte] += b[byte]);
-                a
-            });
-            unroll!(byte in size_of::<K>() => buckets[byte] *= 2.0 * self.len as f32 / (SAMPLES * SAMPLES) as f32);
             // Finishing costs about as much as a pass, so it must spare two.
             let promising = buckets[2] <= 1.4 * self.capacity;
             if first == 0 {
                 self.sample.write(Sample {
-                    window: if promising { window } else { Window::whole(Ties::NONE) },
+                    window: if promising { window } else { Window::whole(self.ranking.ties) },
                     buckets,
                     promising,
+                    shallow: size_of::<K>() == 8 && buckets[4] <= self.capacity / 8.0,
                 });
             }
         }

@@ -18,8 +18,9 @@ use warpcraft_std::kernel::{Code, Kernel, interface_of};
 /// Every allocation is aligned to this. It is also the address of an empty one.
 pub(crate) const ALIGN: usize = 256;
 
-/// The size of a handle's workspace: a counter, then room for a reduction's partials.
+/// The size of a handle's workspace, and the bytes at its front that are zero between kernels.
 pub(crate) const WORKSPACE_BYTES: usize = 256 << 10;
+pub(crate) const WORKSPACE_ZEROS: usize = 17 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Memory {
@@ -156,7 +157,7 @@ pub(crate) trait Backend: Send + Sync {
         Ok(())
     }
 
-    /// [`WORKSPACE_BYTES`] for the length of one kernel, which must leave the first word zero, as it finds it.
+    /// [`WORKSPACE_BYTES`] for the length of one kernel, which must leave [`WORKSPACE_ZEROS`] as it finds them.
     /// Kernels on a queue never overlap, so threads that share the handle can share this too.
     fn workspace(&self) -> Result<Option<usize>> {
         Ok(None)

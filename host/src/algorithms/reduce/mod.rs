@@ -5,7 +5,7 @@ mod plan;
 
 use super::admit;
 use super::dims::{self, Dim, Dims, InOut};
-use crate::backend::{ALIGN, WORKSPACE_BYTES};
+use super::workspace::Workspace;
 use crate::device::Device;
 use crate::error::{Result, error};
 use crate::memory::Buffer;
@@ -116,24 +116,15 @@ unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
 ) -> Result<()> {
     let (device, len, acc) = (input.device(), input.len(), size_of::<R::Acc>());
     let tiles = len.div_ceil(ReduceFlat::<R, I, O>::TILE);
-    let blocks = plan::flat_blocks(tiles, (WORKSPACE_BYTES - ALIGN) / acc.max(1), device.limits());
-    let (mut ended, mut _scratch) = (Global::NULL, None);
-    if blocks > 1 {
-        let bytes = ALIGN + blocks * acc;
-        let start = match device.backend().workspace()? {
-            Some(workspace) => workspace,
-            None => {
-                let scratch = _scratch.insert(Buffer::scratch(device, bytes)?);
-                scratch.zero(4).map(|()| scratch.address)?
-            }
-        };
-        ended = Global::new(start, start..start + 4, true);
-        reduction.partials = Global::new(start + ALIGN, start + ALIGN..start + bytes, true);
-    }
+    let blocks = plan::flat_blocks(tiles, Workspace::ROOM / acc.max(1), device.limits());
+    let workspace = (blocks > 1).then(|| Workspace::claim(device, 0, blocks * acc)).transpose()?;
+    let ended = workspace.as_ref().map_or(Global::NULL, Workspace::counter);
+    reduction.partials = workspace.as_ref().map_or(Global::NULL, Workspace::room);
     let aligned = input.is_aligned(0, ReduceFlat::<R, I, O>::LEN);
     let kernel = ReduceFlat { reduction, ended, len, warp_tiles: tiles.div_ceil(blocks * WARPS), aligned };
     // SAFETY: the caller's contract; the counter is zero and each block has a partial.
     unsafe { device.launch_blocks(R::code(), blocks, 0, &kernel) }
+        .map(|()| workspace.map_or((), Workspace::release))
 }
 
 unsafe fn along_axes<R, I, O>(

@@ -1,6 +1,7 @@
 //! Sorts numbers: bare, with values, or as indices; whole, along an axis, or in segments.
 
 mod cpu;
+mod few;
 mod plan;
 mod radix;
 mod rows;
@@ -59,6 +60,8 @@ unsafe fn sort_rows(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_>) -> Result<(
     unsafe {
         by_width!(keys.column.size, K => if device.is_cpu() {
             cpu::sort::<K>(keys, rows, indices)?;
+        } else if !matches!(cargo, Cargo::Values(_)) && few::fit::<K>(&keys.column, rows) {
+            few::sort::<K>(keys, indices)?;
         } else if !matches!(cargo, Cargo::Values(_)) && rows::fit(&keys.column, rows, indices.is_some()) {
             rows::sort::<K>(keys, rows, indices)?;
         } else {

@@ -1,4 +1,4 @@
-//! The launches of a radix sort, and the layout of its bookkeeping.
+//! The launches of a radix sort, and the layout of its scratch.
 
 use super::Rows;
 use crate::algorithms::histogram::tallies;
@@ -9,6 +9,16 @@ use warpcraft_kernels::sort::{
     BINS, PORTION, Pairs, Sample, Schedule, SortFinish, SortHistogram, pass_shared_bytes,
 };
 use warpcraft_kernels::tuning::{self, PassTuning, Shape};
+
+/// What is sorted, beyond the width of its keys.
+#[derive(Clone, Copy)]
+pub(super) struct Job {
+    pub(super) rows: Rows,
+    pub(super) value_size: usize,
+    pub(super) has_floats: bool,
+    /// Whether the keys and values are sorted where they are. Otherwise the values are indices.
+    pub(super) in_place: bool,
+}
 
 /// How buckets are finished.
 #[derive(Clone, Copy)]
@@ -22,17 +32,24 @@ pub(super) struct Finish {
 }
 
 impl Finish {
-    fn new<K: Key>(len: usize, limits: &Limits) -> Self {
+    fn new<K: Key>(len: usize, job: Job, limits: &Limits) -> Self {
         // Two passes leave uniform keys in buckets of this size. A block should hold two, or one if it cannot.
-        let (bucket, items, mut threads) =
-            (len / (BINS * BINS), SortFinish::<K>::ITEMS, limits.tuning.finish_threads);
-        while threads * items <= 2 * bucket + bucket / 32
+        let (bucket, items) = (len / (BINS * BINS), SortFinish::<K, false>::ITEMS);
+        // Floats are seldom uniform: a normal distribution's middle is four times as dense.
+        let room = if job.has_floats { 5 * bucket } else { 2 * bucket + bucket / 32 };
+        // A chunk of pairs takes one round if its positions and its span of uniform keys fit a word together.
+        let fewest = match job.value_size {
+            0 => limits.tuning.finish_threads,
+            _ => limits.tuning.finish_threads.min(1 << (len.isqrt() / 48).max(32).ilog2()),
+        };
+        let mut threads = fewest;
+        while threads * items <= room
             && threads < 1024
-            && SortFinish::<K>::shared_bytes(2 * threads) <= limits.shared_bytes
+            && SortFinish::<K, false>::shared_bytes(2 * threads) <= limits.shared_bytes
         {
             threads *= 2;
         }
-        let threads = if threads * items > bucket { threads } else { limits.tuning.finish_threads };
+        let threads = if threads * items > bucket { threads } else { fewest };
         let capacity = threads * items;
         // Each block's last chunk is short, so it should have several, but the blocks must still fill the device.
         let span = (len / capacity / (32 * limits.multiprocessors)).clamp(1, 8) * (capacity - capacity / 16);
@@ -53,19 +70,24 @@ pub(super) struct Plan {
     pub(super) finish: Option<Finish>,
     /// For each portion, row and byte, where each digit's keys begin.
     pub(super) starts: Range<usize>,
-    /// The histogram's count of blocks for each row, then a ticket counter for each launch.
-    pub(super) counters: Range<usize>,
-    /// The look-back words. Everything before them must start as zero.
+    /// For each row, the histogram's count of blocks. With several rows, it and all before it must start as zero.
+    pub(super) ended: Range<usize>,
+    /// A counter for each launch of a pass, and right after them the look-back words.
+    pub(super) tickets: Range<usize>,
     pub(super) status: Range<usize>,
     pub(super) spills: [Range<usize>; 2],
     pub(super) sample: Range<usize>,
     pub(super) schedule: Range<usize>,
-    /// Where each finishing block starts. Nothing follows it.
+    /// Where each finishing block starts.
     pub(super) bounds: Range<usize>,
+    /// Two spare sides, each for keys and values.
+    pub(super) spares: [[Range<usize>; 2]; 2],
+    pub(super) bytes: usize,
 }
 
 impl Plan {
-    pub(super) fn new<K: Key>(rows: Rows, value_size: usize, limits: &Limits) -> Self {
+    pub(super) fn new<K: Key>(job: Job, limits: &Limits) -> Self {
+        let Job { rows, value_size, in_place, .. } = job;
         let (size, all) = (size_of::<K>(), rows.count * rows.len);
         let tuned = |shape: Shape| tuning::sort_pass(shape, size, value_size);
         let tile = |shape: Shape| tuned(shape).threads * tuned(shape).items;
@@ -88,8 +110,11 @@ impl Plan {
         let counters = SortHistogram::<K>::COUNTERS;
         let (row_blocks, copies) =
             tallies::<K>(rows.len, counters, (limits.multiprocessors / rows.count).max(1), limits);
-        let finishes = value_size == 0 && size >= 4 && rows.count == 1 && all >= limits.tuning.finish_from;
-        let finish = finishes.then(|| Finish::new::<K>(all, limits));
+        let suits = (value_size == 0 && size >= 4) || (Pairs::suit(size, value_size) && in_place);
+        let finishes = suits && rows.count == 1 && all >= limits.tuning.finish_from;
+        let finish = finishes.then(|| Finish::new::<K>(all, job, limits));
+        // Keys that stay need a second spare side to pass between, unless there are too few passes to use it.
+        let spares = if in_place { 1 } else { size - 1 };
         let mut end = 0usize;
         let mut claim = |bytes: usize| {
             let start = end.next_multiple_of(ALIGN);
@@ -105,12 +130,17 @@ impl Plan {
             copies,
             finish,
             starts: claim(8 * counters * rows.count * portions),
-            counters: claim(4 * (rows.count + size * launches)),
+            ended: claim(4 * rows.count),
+            tickets: claim(4 * size * launches),
             status: claim(4 * BINS * tiles),
             spills: [claim(Pairs::SPILL_BYTES), claim(Pairs::SPILL_BYTES)],
             sample: claim(size_of::<Sample<K>>()),
             schedule: claim(size_of::<Schedule<K>>()),
             bounds: claim(finish.map_or(0, |finish| 8 * (finish.blocks + 1))),
+            spares: [0, 1].map(|spare| {
+                [size, value_size].map(|size| claim(if spare < spares { all * size } else { 0 }))
+            }),
+            bytes: claim(0).end,
         }
     }
 }
@@ -125,13 +155,16 @@ mod tests {
             .into_iter()
             .flat_map(|len| [0, 4, 8].map(|size| (len, size)))
         {
-            let plan = Plan::new::<K>(Rows { count: 1, len }, value_size, &turing);
-            assert!(plan.bounds.end as f64 <= 0.15 * (len * (size_of::<K>() + value_size)) as f64);
+            let plan = Plan::new::<K>(
+                Job { rows: Rows { count: 1, len }, value_size, has_floats: true, in_place: true },
+                &turing,
+            );
+            assert!(plan.bytes as f64 <= 1.15 * (len * (size_of::<K>() + value_size)) as f64);
             assert!(
                 plan.portion - plan.pass.threads * plan.pass.items < PORTION
                     && plan.portion * plan.portions >= len
             );
-            let finish = plan.finish.map_or(0, |finish| SortFinish::<K>::shared_bytes(finish.threads));
+            let finish = plan.finish.map_or(0, |finish| SortFinish::<K, false>::shared_bytes(finish.threads));
             let histogram = 4 * plan.copies * SortHistogram::<K>::COUNTERS;
             assert!(
                 pass_shared_bytes(plan.pass, size_of::<K>(), value_size).max(finish).max(histogram)

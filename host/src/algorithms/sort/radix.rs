@@ -1,11 +1,11 @@
 //! Queues a radix sort. The device decides which of its launches have anything to do.
 
-use super::plan::{Finish, Plan};
+use super::plan::{Finish, Job, Plan};
 use super::{Cargo, Rows, index_size};
 use crate::algorithms::copy::copy;
 use crate::algorithms::each::each;
 use crate::algorithms::numbers::Numbers;
-use crate::algorithms::staged::Fresh;
+use crate::algorithms::workspace::Workspace;
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::Buffer;
@@ -14,25 +14,17 @@ use bytemuck::Pod;
 use std::marker::PhantomData;
 use warpcraft_kernels::key::{Key, Ranking, Ties};
 use warpcraft_kernels::sort::{
-    BucketBounds, EPOCHS, Pairs, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, pass_shared_bytes,
+    Buckets, EPOCHS, Pairs, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, pass_shared_bytes,
 };
 use warpcraft_kernels::tuning::Shape;
 use warpcraft_std::divisor::SmallDivisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Compiled;
+use warpcraft_std::number::Kind;
 
 /// Keys and their values, of which there may be none.
 #[derive(Clone, Copy)]
 struct Side<K>(Global<K>, Global<u8>);
-
-impl<K: Key> Side<K> {
-    fn of(columns: &[Column<'_>], writable: bool) -> Self {
-        Self(
-            columns[0].global(writable),
-            columns.get(1).map_or(Global::NULL, |values| values.global(writable)),
-        )
-    }
-}
 
 /// Where the indices go, and the sorted keys if they are wanted.
 type Results<'a> = (Column<'a>, Option<Column<'a>>);
@@ -43,14 +35,14 @@ struct Radix<'a, K> {
     value_size: usize,
     ranking: Ranking<K>,
     plan: Plan,
-    books: Buffer,
+    scratch: Buffer,
 }
 
 /// # Safety
 /// The keys are flat, and so is the cargo, which has their length. Whatever is sorted in place or receives indices
 /// is writable.
 pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_>) -> Result<()> {
-    let (device, len, key_size) = (keys.column.device, keys.column.len(), size_of::<K>());
+    let (device, key_size) = (keys.column.device, size_of::<K>());
     let mut data = arrayvec::ArrayVec::<_, 2>::from_iter([keys.column]);
     let (value_size, results) = match cargo {
         Cargo::Nothing => (0, None),
@@ -68,79 +60,86 @@ pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_
         ..keys.ranking::<K>()
     };
 
-    // Keys that stay need a second spare side to pass between, unless there are too few passes to use it.
-    let (sizes, spares) = (
-        &[key_size, value_size][..1 + usize::from(value_size > 0)],
-        if results.is_some() { key_size - 1 } else { 1 },
+    let job = Job { rows, value_size, has_floats: ranking.has_ties(), in_place: results.is_none() };
+    let plan = Plan::new::<K>(job, device.limits());
+    let scratch = Buffer::scratch(device, plan.bytes)?;
+    // One row needs no clearing, which is a tenth of a small sort's time.
+    let workspace = (rows.count == 1)
+        .then(|| Workspace::claim(device, 8 * SortHistogram::<K>::COUNTERS, 0))
+        .transpose()?;
+    let radix = Radix { device, rows, value_size, ranking, scratch, plan };
+    let own = Side(
+        keys.column.global(job.in_place),
+        data.get(1).map_or(Global::NULL, |values| values.global(true)),
     );
-    let [first, second] =
-        [0, 1].map(|spare| Fresh::new(device, sizes, &[if spare < spares { len } else { 0 }]));
-    let (first, second) = (first?, second?);
-    let (own, spare) = (Side::of(&data, results.is_none()), Side::of(&first.operands().0, true));
-    let plan = Plan::new::<K>(rows, value_size, device.limits());
-    let radix =
-        Radix { device, rows, value_size, ranking, books: Buffer::scratch(device, plan.bounds.end)?, plan };
+    let [spare, second] = radix
+        .plan
+        .spares
+        .clone()
+        .map(|[keys, values]| Side(radix.scratch.global(keys), radix.scratch.global(values)));
     // SAFETY: the caller's contract, and the spare sides have the data's sizes and length wherever they are used.
     unsafe {
-        if results.is_some() {
-            radix.run(own, [spare, Side::of(&second.operands().0, true)], results, false)
+        let (source, targets, ends_at_source) = if results.is_some() {
+            (own, [spare, second], false)
         } else if key_size == 1 {
-            first.operands().0.iter().zip(&data).try_for_each(|(to, from)| copy(to, from))?;
-            radix.run(spare, [own; 2], None, false)
+            for (from, address) in data.iter().zip([spare.0.address(), spare.1.address()]) {
+                copy(&Column { address, ..*from }, from)?;
+            }
+            (spare, [own; 2], false)
         } else {
-            radix.run(own, [spare, own], None, true)
+            (own, [spare, own], true)
+        };
+        radix.count(source.0, workspace, ends_at_source)?;
+        for number in 0..key_size {
+            let from = if number == 0 { source } else { targets[(number - 1) % 2] };
+            radix.pass(number, [from, targets[number % 2]], results)?;
+        }
+        match (radix.plan.finish, value_size) {
+            (None, _) => Ok(()),
+            (Some(finish), 0) => radix.finish::<false>(finish, [own, spare]),
+            (Some(finish), _) => radix.finish::<true>(finish, [own, spare]),
         }
     }
 }
 
 impl<K: Key> Radix<'_, K> {
-    /// The first pass reads `source`, and the passes write the two `targets` in turn.
-    unsafe fn run(
-        &self,
-        source: Side<K>,
-        targets: [Side<K>; 2],
-        results: Option<Results<'_>>,
-        in_place: bool,
-    ) -> Result<()> {
-        let Self { device, rows, plan, books, ranking, .. } = self;
+    /// Queues the survey, if there is one, and the histogram, which schedules the passes.
+    unsafe fn count(&self, input: Global<K>, workspace: Option<Workspace>, in_place: bool) -> Result<()> {
+        let &Self { device, rows, ranking, ref plan, ref scratch, .. } = self;
         let capacity = plan.finish.map_or(0.0, |finish| finish.capacity as f32);
-        let sample = plan.finish.map_or(Global::NULL, |_| books.global(plan.sample.clone()));
+        let sample = plan.finish.map_or(Global::NULL, |_| scratch.global(plan.sample.clone()));
+        let (starts, cleared) = (scratch.global(plan.starts.clone()), plan.tickets.start..plan.status.end);
+        let (counts, ended) = match &workspace {
+            Some(workspace) => (workspace.zeros(), workspace.counter()),
+            None => scratch.zero(plan.ended.end).map(|()| (starts, scratch.global(plan.ended.clone())))?,
+        };
         let histogram = SortHistogram {
-            input: source.0,
-            starts: books.global(plan.starts.clone()),
-            ended: books.global(plan.counters.clone()),
+            input,
+            counts,
+            starts,
+            ended,
             sample,
-            schedule: books.global(plan.schedule.clone()),
-            status: books.global(plan.status.clone()),
-            status_quads: plan.status.len() / 16,
+            schedule: scratch.global(plan.schedule.clone()),
+            status_quads: cleared.len() / 16,
+            status: scratch.global(cleared),
             len: rows.len,
             row_blocks: SmallDivisor::new(plan.row_blocks as u32),
             copy_bits: plan.copies.ilog2(),
             capacity,
-            ranking: *ranking,
+            ranking,
             in_place,
         };
-        books.zero(plan.status.start)?;
+        let (blocks, shared_bytes) =
+            (rows.count * plan.row_blocks, 4 * plan.copies * SortHistogram::<K>::COUNTERS);
         // SAFETY: the caller's contract. The counters are zero, and the plan has made room for all that is written.
         unsafe {
             if plan.finish.is_some() {
-                let survey =
-                    SortSurvey { input: source.0, sample, len: rows.len, capacity, order: ranking.order };
+                let survey = SortSurvey { input, sample, len: rows.len, capacity, ranking };
                 device.launch_blocks(SortSurvey::<K>::code(), 1, SortSurvey::<K>::SHARED_BYTES, &survey)?;
             }
-            let shared_bytes = 4 * plan.copies * SortHistogram::<K>::COUNTERS;
-            device.launch_blocks(
-                SortHistogram::<K>::code(),
-                rows.count * plan.row_blocks,
-                shared_bytes,
-                &histogram,
-            )?;
-            for number in 0..size_of::<K>() {
-                let from = if number == 0 { source } else { targets[(number - 1) % 2] };
-                self.pass(number, [from, targets[number % 2]], results)?;
-            }
-            plan.finish.map_or(Ok(()), |finish| self.finish(finish, [targets[1].0, targets[0].0]))
+            device.launch_blocks(SortHistogram::<K>::code(), blocks, shared_bytes, &histogram)
         }
+        .map(|()| workspace.map_or((), Workspace::release))
     }
 
     unsafe fn pass(
@@ -149,7 +148,7 @@ impl<K: Key> Radix<'_, K> {
         [from, to]: [Side<K>; 2],
         results: Option<Results<'_>>,
     ) -> Result<()> {
-        let Self { rows, plan, books, value_size, .. } = self;
+        let Self { rows, plan, scratch, value_size, .. } = self;
         let (launch_rows, tile) =
             (if plan.portions == 1 { rows.count } else { 1 }, plan.pass.threads * plan.pass.items);
         let launches = rows.count / launch_rows * plan.portions;
@@ -160,7 +159,7 @@ impl<K: Key> Radix<'_, K> {
             Pairs::over(
                 [side.0.cast(), side.1],
                 rows.count * rows.len,
-                books.global(plan.spills[turn % 2].clone()),
+                scratch.global(plan.spills[turn % 2].clone()),
             )
         };
         for launch in 0..launches {
@@ -168,7 +167,7 @@ impl<K: Key> Radix<'_, K> {
                 (launch / plan.portions, launch % plan.portions, number * launches + launch);
             let (row_start, first_index) = (row * rows.len, portion * plan.portion);
             let starts = |portion: usize| {
-                books
+                scratch
                     .global(plan.starts.clone())
                     .at((portion * rows.count + row) * SortHistogram::<K>::COUNTERS)
             };
@@ -188,11 +187,11 @@ impl<K: Key> Radix<'_, K> {
                 sorted: results
                     .and_then(|(_, sorted)| sorted)
                     .map_or(Global::NULL, |sorted| sorted.global(true).at(row_start)),
-                schedule: books.global(plan.schedule.clone()),
+                schedule: scratch.global(plan.schedule.clone()),
                 starts: starts(portion),
                 next_starts: if portion + 1 < plan.portions { starts(portion + 1) } else { Global::NULL },
-                ticket: books.global(plan.counters.clone()).at(rows.count + serial),
-                status: books.global(plan.status.clone()),
+                ticket: scratch.global(plan.tickets.clone()).at(serial),
+                status: scratch.global(plan.status.clone()),
                 first_index,
                 row_tiles: SmallDivisor::new(len.div_ceil(tile) as u32),
                 tiles: (launch_rows * len.div_ceil(tile)) as u32,
@@ -242,25 +241,25 @@ impl<K: Key> Radix<'_, K> {
         }
     }
 
-    unsafe fn finish(
-        &self,
-        Finish { threads, span, blocks, .. }: Finish,
-        keys: [Global<K>; 2],
-    ) -> Result<()> {
-        let (schedule, bounds) =
-            (self.books.global(self.plan.schedule.clone()), self.books.global(self.plan.bounds.clone()));
-        let buckets = BucketBounds { keys, schedule, bounds, span, len: self.rows.len };
-        let kernel = SortFinish { buckets, order: self.ranking.order };
+    /// The passes have left the keys on one of the `sides`, and they end on the first.
+    unsafe fn finish<const PAIRED: bool>(&self, finish: Finish, sides: [Side<K>; 2]) -> Result<()> {
+        let Finish { threads, span, blocks, .. } = finish;
+        let buckets = Buckets {
+            keys: sides.map(|side| side.0),
+            values: sides.map(|side| side.1.cast()),
+            schedule: self.scratch.global(self.plan.schedule.clone()),
+            bounds: self.scratch.global(self.plan.bounds.clone()),
+            span,
+            len: self.rows.len,
+            ranking: if PAIRED { self.ranking } else { Ranking::new(Kind::Unsigned, false) },
+        };
+        let kernel = SortFinish::<K, PAIRED> { buckets, order: self.ranking.order };
+        let (code, shared_bytes) =
+            (SortFinish::<K, PAIRED>::code(), SortFinish::<K, PAIRED>::shared_bytes(threads));
         // SAFETY: the passes have been queued, and there is a bound for each block and one more.
         unsafe {
             each(self.device, blocks + 1, buckets)?;
-            self.device.launch_sized(
-                SortFinish::<K>::code(),
-                blocks,
-                threads,
-                SortFinish::<K>::shared_bytes(threads),
-                &kernel,
-            )
+            self.device.launch_sized(code, blocks, threads, shared_bytes, &kernel)
         }
     }
 }

@@ -23,6 +23,7 @@ pub(super) struct Gpu {
     pub(super) library: Library,
     /// Idle pinned allocations of [`ALIGN`] bytes, for scalar results. Pinning takes far longer than a reduction.
     slots: Mutex<Vec<usize>>,
+    pub(super) idle_events: Mutex<Vec<sys::CUevent>>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -129,6 +130,7 @@ impl Gpu {
             pool,
             library: Library::default(),
             slots: Mutex::default(),
+            idle_events: Mutex::default(),
         })
     }
 

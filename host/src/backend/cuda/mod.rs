@@ -1,5 +1,6 @@
 //! The CUDA back end. Nothing outside this folder names cust.
 
+mod event;
 mod gpu;
 mod library;
 mod link;

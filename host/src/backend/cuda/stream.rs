@@ -1,9 +1,12 @@
 //! A CUDA stream as a [`Backend`].
 
+use super::event::Event;
 use super::gpu::Gpu;
 use super::module::Function;
 use super::status::{check, fetch};
-use crate::backend::{Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Resources, WORKSPACE_BYTES};
+use crate::backend::{
+    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Resources, WORKSPACE_BYTES, WORKSPACE_ZEROS,
+};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use cust::sys;
 use std::ffi::c_void;
@@ -158,26 +161,6 @@ impl Drop for Stream {
     }
 }
 
-struct Event(sys::CUevent);
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Event {}
-// SAFETY: as above.
-unsafe impl Sync for Event {}
-
-impl Event {
-    fn of(mark: &Mark) -> sys::CUevent {
-        mark.downcast_ref::<Self>().map_or(null_mut(), |event| event.0)
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: it is not used again; the driver keeps it until streams that wait for it are past it.
-        unsafe { sys::cuEventDestroy_v2(self.0) };
-    }
-}
-
 impl Backend for Stream {
     fn allocate(&self, bytes: usize, memory: Memory) -> Result<usize> {
         self.call(|gpu, raw| match memory {
@@ -244,11 +227,7 @@ impl Backend for Stream {
     }
 
     fn mark(&self) -> Result<Mark> {
-        // SAFETY: the driver writes one handle, which is then valid.
-        self.call(|_, raw| unsafe {
-            let event = Event(fetch(null_mut(), "create an event", |event| sys::cuEventCreate(event, 0))?);
-            check(sys::cuEventRecord(event.0, raw), "record an event").map(|()| Box::new(event) as Mark)
-        })
+        self.call(|gpu, raw| Ok(Box::new(Event::record(gpu, raw)?) as Mark))
     }
 
     fn elapsed(&self, start: &Mark, end: &Mark) -> Result<Duration> {
@@ -295,7 +274,8 @@ impl Backend for Stream {
                 let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES)?;
                 // SAFETY: it was just allocated, and is freed only if it never became the workspace.
                 unsafe {
-                    let cleared = check(sys::cuMemsetD8Async(address, 0, 4, raw), "clear memory");
+                    let cleared =
+                        check(sys::cuMemsetD8Async(address, 0, WORKSPACE_ZEROS, raw), "clear memory");
                     if cleared.is_err() || self.workspace.set(address as usize).is_err() {
                         sys::cuMemFreeAsync(address, raw);
                     }

@@ -3,6 +3,8 @@
 //! Ranking by shared atomics is the fastest, but it is stable only if a warp's lanes are served in order, which
 //! PTX does not promise. So each tile is checked on its way out, and ranked again by votes if need be.
 
+mod leaving;
+
 use super::pairs::Pair;
 use super::status::Status;
 use super::{Pairs, Pass, SortPass};
@@ -11,7 +13,6 @@ use crate::sort::{BINS, Schedule, Window};
 use crate::tuning::PassTuning;
 use crate::warp::{self, FULL_MASK};
 use bytemuck::Pod;
-use warpcraft_std::global::Global;
 use warpcraft_std::number::Number;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{afresh, afresh_wide, always_inline, byte_of, hidden_zero, steps, thread, unroll};
@@ -76,7 +77,7 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             window: schedule.window,
             byte,
             sorted_bits: (K::HIGHEST >> (K::BITS - 8 - 8 * byte)) & (K::HIGHEST << (8 * schedule.lowest)),
-            is_last: pass.number + 1 == schedule.passes() && !schedule.finishes,
+            is_last: pass.number + 1 == schedule.passes() && !(Self::BARE && schedule.finishes),
             counts: shared::dynamic(0, Self::WARPS * BINS),
             offsets: shared::dynamic(offsets, BINS),
             spare: shared::dynamic(spare, COMMONEST + Self::WARPS),
@@ -86,11 +87,13 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
         }
     }
 
-    /// All the digits of a key. Only bare keys have a window, and only those with values need ties.
+    /// All the digits of a key. Only bare keys and pairs have a window, and only those with values need ties.
     #[inline(always)]
     fn digits(&self, key: K) -> K {
         if Self::BARE {
             self.window.stretch(self.window.ties.clamp(key))
+        } else if Self::PAIRED {
+            self.window.stretch(self.window.ties.join(key))
         } else {
             self.pass.ranking.ties.join(key)
         }
@@ -246,6 +249,8 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
                     self.stage(places[k], keys[4 * batch + k], first + 32 * (4 * batch + k) as u32);
                 });
             });
+            // A vote orders no memory, so this keeps the store from any lane's load above.
+            warp::sync_warp(FULL_MASK);
             take(common).store(next);
         }
     }
@@ -291,55 +296,6 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             }
             thread::sync_threads();
         }
-    }
-
-    /// The same tile as it is seen from a place: that one is place 0.
-    #[inline(always)]
-    fn from(&self, place: u32) -> Staged<'_, K, V, SHAPE> {
-        let (pass, at) = (self.pass, place as usize);
-        let width = if size_of::<V>() == 4 && pass.widens { 8 } else { size_of::<V>() };
-        Staged {
-            tile: self,
-            first: at,
-            keys: shared::tail(self.keys, place),
-            origins: shared::tail(self.origins, place),
-            keys_to: if !Self::BARE && self.is_last && pass.results.address() != 0 {
-                pass.sorted
-            } else {
-                pass.keys[1]
-            }
-            .at(at)
-            .settled(),
-            values_to: pass.values[1].cast().at(at),
-            results_to: pass.results.at(at * width),
-        }
-    }
-
-    /// Writes out a whole tile, and says whether this thread saw a key out of order with the one before.
-    #[inline(always)]
-    unsafe fn store_all(&self, is_last: bool) -> bool {
-        let (lane, own, mut disordered) = (self.t % 32, self.from(self.first()), false);
-        // SAFETY: every place holds a key, and the caller brings the whole warp.
-        unsafe {
-            let mut before = self.from(self.first().saturating_sub(1)).read(0).marks;
-            unroll!(batch in Self::ITEMS / 4 => {
-                let mut four = [own.read(128 * batch); 4];
-                unroll!(k in 3 => four[k + 1] = own.read(128 * batch + 32 * (k + 1)));
-                unroll!(k in 4 => {
-                    let marks = four[k].marks;
-                    // Lane 0 gets lane 31's marks, which come before its next.
-                    let rotated = match Self::BARE {
-                        true => (warp::shuffle(FULL_MASK, marks.0, lane + 31), 0),
-                        false => (K::ZERO, warp::shuffle(FULL_MASK, marks.1, lane + 31)),
-                    };
-                    let previous = if lane == 0 { before } else { rotated };
-                    disordered |= (previous.0 > marks.0) | (previous.1 > marks.1);
-                    before = rotated;
-                });
-                unroll!(k in 4 => own.store(128 * batch + 32 * k, four[k], is_last));
-            });
-        }
-        disordered
     }
 
     /// Takes up the next tile, if there is one. The whole block calls it.
@@ -391,112 +347,20 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             }
             thread::sync_threads();
 
-            let places = || steps(t..present as usize, Self::THREADS).map(|place| place as u32);
             let disordered = match is_whole {
                 true if self.is_last && !(Self::BARE && pass.ranking.order.is_identity()) => {
                     self.store_all(true)
                 }
                 true => self.store_all(false),
-                false => {
-                    let mut disordered = false;
-                    for place in places() {
-                        disordered |=
-                            self.from(place.saturating_sub(1)).read(0).marks > self.from(place).read(0).marks;
-                    }
-                    disordered
-                }
+                false => self.is_disordered(present),
             };
             if thread::sync_threads_count(disordered) > 0 {
                 self.stage_by_votes(start, present, first_place);
             } else if is_whole {
                 return;
             }
-            for place in places() {
-                let staged = self.from(place);
-                staged.store(0, staged.read(0), self.is_last);
-            }
+            self.store_each(present);
             thread::sync_threads();
-        }
-    }
-}
-
-/// A staged key, ready to leave.
-#[derive(Clone, Copy)]
-struct Leaving<K, V> {
-    key: K,
-    value: V,
-    /// The index in the output that place 0 would have with its digit.
-    offset: usize,
-    /// These rise from place to place if the ranking was stable.
-    marks: (K, u32),
-}
-
-/// The staged keys from some place on, and the outputs as far on.
-struct Staged<'a, K, V, const SHAPE: usize> {
-    tile: &'a Tile<'a, K, V, SHAPE>,
-    first: usize,
-    keys: Shared<'a, K>,
-    origins: Shared<'a, u16>,
-    keys_to: Global<K>,
-    values_to: Global<V>,
-    results_to: Global<u8>,
-}
-
-impl<K: Key, V: Pod, const SHAPE: usize> Staged<'_, K, V, SHAPE> {
-    const BARE: bool = size_of::<V>() == 0;
-
-    #[inline(always)]
-    unsafe fn read(&self, place: usize) -> Leaving<K, V> {
-        let tile = self.tile;
-        // SAFETY: the caller passes a real key's place, after the barrier that follows staging.
-        unsafe {
-            let (key, origin) =
-                (self.keys.read(place), if Self::BARE { 0 } else { self.origins.read(place) });
-            let (digits, digit) = (tile.digits(key), tile.digits(key).digit(tile.byte));
-            Leaving {
-                key,
-                value: if Self::BARE { V::zeroed() } else { tile.values.read(origin.into()) },
-                offset: tile.offsets.read(digit as usize),
-                marks: if Self::BARE {
-                    (digits & tile.sorted_bits, 0)
-                } else {
-                    (K::ZERO, digit << 16 | u32::from(origin))
-                },
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn store(&self, place: usize, Leaving { key, value, offset, .. }: Leaving<K, V>, is_last: bool) {
-        let pass = self.tile.pass;
-        // SAFETY: the look-back gave this tile's keys of each digit a range of the output.
-        unsafe {
-            if Tile::<K, V, SHAPE>::PAIRED && !is_last {
-                let pair = Pair([key.cast(), core::mem::transmute_copy(&value)]);
-                return pass.pairs[1].at(offset.wrapping_add(self.first + place)).write(pair);
-            }
-            let gives_results = !Self::BARE && is_last && pass.results.address() != 0;
-            if !gives_results || pass.sorted.address() != 0 {
-                self.keys_to.at(offset).settled().at(place).write(if is_last {
-                    pass.ranking.order.decode(key)
-                } else {
-                    key
-                });
-            }
-            if !gives_results {
-                if !Self::BARE {
-                    self.values_to.at(offset).settled().at(place).write(value);
-                }
-            } else if size_of::<V>() == 4 && pass.widens {
-                self.results_to
-                    .cast()
-                    .at(offset)
-                    .settled()
-                    .at(place)
-                    .write(u64::from(core::mem::transmute_copy::<V, u32>(&value)));
-            } else {
-                self.results_to.cast().at(offset).settled().at(place).write(value);
-            }
         }
     }
 }
