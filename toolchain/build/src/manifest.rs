@@ -60,11 +60,17 @@ impl Package {
             Manifest::read(folder).is_ok_and(|manifest| manifest.table.contains_key("workspace"))
         };
         let workspace = folder.ancestors().find(is_workspace).unwrap_or(folder);
-        // A kernel library is built into its user's target folder, and under its user's lock file.
+        // A kernel library is built under its user's lock file and patches. Cargo does not say where those are, so
+        // look above the target folder and, since that may be anywhere, above the shell's folder.
+        let shell = PathBuf::from(env::var_os("PWD").unwrap_or_default());
         let entry = format!("name = \"{}\"", env::var("CARGO_PKG_NAME").unwrap_or_default());
         let locks_us =
             |folder: &&Path| error::read(&folder.join("Cargo.lock")).is_ok_and(|lock| lock.contains(&entry));
-        let top = out.ancestors().find(locks_us).unwrap_or(workspace);
+        let top = out
+            .ancestors()
+            .chain(shell.ancestors().filter(|folder| folder.is_absolute()))
+            .find(locks_us)
+            .unwrap_or(workspace);
         Ok(Self {
             own: Manifest::read(folder)?,
             workspace: Manifest::read(workspace)?,

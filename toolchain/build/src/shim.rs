@@ -103,7 +103,14 @@ impl Shim {
         };
         let features =
             Vec::from_iter(manifest::features().iter().map(|feature| format!("--cfg=feature={feature:?}")));
-        let module = toolchain.compile(&self.name, select, &features);
+        let mut module = toolchain.compile(&self.name, select, &features);
+        // `cargo install` ignores the lock file, so its versions may never have been fetched. With no lock file, cargo
+        // chooses among those that were.
+        if matches!(&module, Err(Error::Kernel(said)) if said.contains("--offline"))
+            && fs::remove_file(self.folder.join("Cargo.lock")).is_ok()
+        {
+            module = toolchain.compile(&self.name, select, &features);
+        }
         self.watch_sources(toolchain);
         let module = module?;
         let mut instances = BTreeMap::<&str, Vec<&str>>::new();
