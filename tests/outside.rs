@@ -1,4 +1,5 @@
 //! Builds a small outside project again and again, to test what must not compile and how the builder reports it.
+//! `scripts/check-install` has the projects that must build and run, and shares this one's target folder.
 
 mod common;
 
@@ -186,35 +187,4 @@ fn what_the_gpu_would_get_wrong_is_refused() {
     );
     let undefined = r#"#[cfg(target_arch = "nvptx64")] unsafe extern "C" { safe fn elsewhere() -> f64; } #[cfg(not(target_arch = "nvptx64"))] fn elsewhere() -> f64 { 0.0 }"#;
     assert_refused(&kernel(undefined, "elsewhere()"), "", &["do not exist on the GPU: elsewhere"]);
-}
-
-/// Runs the project's build script as cargo would, with a compiler whose sysroot is empty.
-#[cfg(unix)]
-#[test]
-fn without_rust_src_the_build_warns_or_on_request_fails() {
-    use std::os::unix::fs::PermissionsExt;
-    assert!(check_with(ADD, "", &[]).0);
-    let scripts = fs::read_dir(folder().join("target/debug/build"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path().join("build-script-build"));
-    let script = scripts
-        .filter(|path| path.is_file())
-        .find(|path| path.parent().unwrap().file_name().unwrap().to_string_lossy().starts_with("outside-"))
-        .unwrap();
-    let out = folder().with_file_name("no-rust-src");
-    fs::create_dir_all(&out).unwrap();
-    fs::write(out.join("rustc"), "#!/bin/sh\necho /nowhere\n").unwrap();
-    fs::set_permissions(out.join("rustc"), fs::Permissions::from_mode(0o755)).unwrap();
-    for (required, said) in [
-        ("0", "cargo::warning=src/kernels.rs will run only on the CPU"),
-        ("1", "cargo::error=src/kernels.rs"),
-    ] {
-        let mut run = Command::new(&script);
-        run.env("RUSTC", out.join("rustc"))
-            .env("OUT_DIR", &out)
-            .env("CARGO_MANIFEST_DIR", folder())
-            .env("WARPCRAFT_REQUIRE_PTX", required);
-        let printed = String::from_utf8(run.output().unwrap().stdout).unwrap();
-        assert!(printed.contains(said) && printed.contains("rustup component add rust-src"), "{printed}");
-    }
 }

@@ -1,0 +1,3 @@
+fn main() {
+    warpcraft_build::KernelBuilder::new("src/kernels.rs").dependency("library").build();
+}
