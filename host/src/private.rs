@@ -13,6 +13,6 @@ pub use warpcraft_std::kernel::{Code, Compiled, Kernel, Ptx, mix};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use crate::{
     backend::Limits,
-    device::{limited_gpu, limited_simulator, memory_used},
+    device::hooks::{limited_gpu, limited_simulator, memory_used, refusing_allocation},
     launch::{Argument, Launcher},
 };
