@@ -36,9 +36,11 @@ fn parameter(words: &[&str]) -> Option<Parameter> {
         "b" => None,
         _ => return None,
     };
-    let count = match words {
-        [.., "[", count, "]"] => count.parse().ok()?,
-        _ => 1,
-    };
-    Some(Parameter { size: (bits / 8).checked_mul(count)?, is_float })
+    let mut size = Some(bits / 8).filter(|_| bits >= 8 && bits.is_power_of_two())?;
+    for axis in words[words.iter().position(|&word| word == "[").unwrap_or(words.len())..].chunks(3) {
+        let ["[", len, "]"] = axis else { return None };
+        // With a leading zero a number is not decimal.
+        size = size.checked_mul(len.parse().ok().filter(|_| !len.starts_with('0'))?)?;
+    }
+    Some(Parameter { size, is_float })
 }

@@ -1,6 +1,6 @@
 //! Splits PTX into words, strings and single marks, skipping comments.
 
-/// The tokens of `text`, each with its byte offset.
+/// The tokens of `text`, each with its byte offset. A string that is never closed ends with its line.
 pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -12,7 +12,7 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
                 [] => return None,
                 [b'/', b'/', ..] => (through(2, "\n"), true),
                 [b'/', b'*', ..] => (through(2, "*/"), true),
-                [b'"', ..] => (through(1, "\""), false),
+                [b'"', ..] => (rest[1..].find(['"', '\n']).map_or(rest.len(), |i| i + 2), false),
                 [byte, ..] if byte.is_ascii_whitespace() => (1, true),
                 [byte, tail @ ..] if is_word(*byte) || *byte == b'.' => {
                     (1 + tail.iter().take_while(|&&byte| is_word(byte)).count(), false)
