@@ -396,6 +396,8 @@ where
     let (rows, (shape, len)) = (column(data), top_shape(&column(data), k)?);
     expect_fit::<I::Item>(len.saturating_sub(1))?;
     let (values, indices) = (shaped(values, rows.device, &shape)?, shaped(indices, rows.device, &shape)?);
+    // The gather of the values needs this memory, and by then the indices have been written.
+    rows.device.faults()?;
     // SAFETY: the outputs are borrowed exclusively, and have been checked.
     unsafe { sort::top(numbers::<S::Item>(rows, order), k, &values, &indices) }
 }
