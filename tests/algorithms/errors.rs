@@ -117,33 +117,3 @@ fn a_panic_in_an_op_is_an_error_with_its_message_and_line() {
         assert_eq!(x.slice(..9).unwrap().reduce(Only(3)).unwrap(), 9);
     }
 }
-
-/// Lowers the memory until each allocation in turn is the one that fails.
-#[test]
-fn a_sort_that_runs_out_of_memory_leaves_keys_and_values() {
-    type Job = fn(&mut DeviceVec<i16>, &mut DeviceVec<[u8; 3]>, &DeviceVec<u32>) -> warpcraft::Result<()>;
-    let jobs: [Job; 3] = [
-        |keys, values, _| keys.as_view_mut().reverse_axis(Axis(0))?.sort_pairs(values, Order::Ascending),
-        |keys, values, offsets| keys.sort_pairs_segments(offsets, values, Order::Descending),
-        |keys, values, _| zip((keys, values)).reverse(),
-    ];
-    let (keys, values) = (random_bits(100, 1), random_bits(100, 2));
-    for job in jobs {
-        let refusals = (508..).step_by(50).take_while(|&memory| {
-            let device = limited_simulator(1, |limits| limits.memory = memory);
-            let (mut k, mut v) = (
-                DeviceVec::from_slice(&device, &keys).unwrap(),
-                DeviceVec::from_slice(&device, &values).unwrap(),
-            );
-            let Err(error) = job(&mut k, &mut v, &DeviceVec::from_slice(&device, &[0, 100]).unwrap()) else {
-                return false;
-            };
-            assert_eq!(error.kind(), OutOfMemory, "{error}");
-            assert!(
-                k.to_vec().unwrap() == keys && v.to_vec().unwrap() == values && memory_used(&device).0 == 500
-            );
-            true
-        });
-        assert!(refusals.count() > 5);
-    }
-}

@@ -105,25 +105,6 @@ fn a_vector_may_be_dropped_while_work_reads_it() {
 }
 
 #[test]
-fn threads_share_a_handle() {
-    on_each_device(|device| {
-        let work = |thread: u64| {
-            for round in 0..if device.is_gpu() { 200 } else { 2 } {
-                let mut x = DeviceVec::filled(device, 9000, thread + round)?;
-                x.sort()?;
-                assert_eq!(x.sum()?, 9000 * (thread + round));
-            }
-            Ok(())
-        };
-        std::thread::scope(|scope| {
-            Vec::from_iter((0..4).map(|t| scope.spawn(move || work(t))))
-                .into_iter()
-                .try_for_each(|t| t.join().unwrap())
-        })
-    });
-}
-
-#[test]
 fn raw_pointers_lend_memory_with_no_copy() {
     on_each_device(|device| {
         let mut owner = DeviceVec::from_slice(device, &[3, 1, 2, 0])?;

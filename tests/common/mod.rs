@@ -5,6 +5,7 @@ use rand::prelude::*;
 use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::io::Write;
+use warpcraft::__private::{Limits, limited_gpu, limited_simulator};
 use warpcraft::prelude::*;
 use warpcraft::{ErrorKind, Number, Order, Pod, Result};
 
@@ -34,6 +35,15 @@ pub fn devices() -> Vec<Device> {
         SAID.call_once(|| say_skipped("the GPU's part of this test and the others; there is no GPU"));
     }
     [Device::cpu(), Device::simulator()].into_iter().chain(best.is_gpu().then_some(best)).collect()
+}
+
+/// New handles with these limits on those of [`devices`] that follow launch plans, which the CPU does not.
+pub fn limited_devices(change: fn(&mut Limits)) -> Vec<Device> {
+    let limited = |device: &Device| match device.is_gpu() {
+        true => Some(limited_gpu(change).unwrap()),
+        false => device.is_simulator().then(|| limited_simulator(1, change)),
+    };
+    devices().iter().filter_map(limited).collect()
 }
 
 /// Runs a test on each of [`devices`], and names the one that it fails on.
@@ -115,6 +125,9 @@ pub fn around(edges: &[usize]) -> Vec<usize> {
 #[track_caller]
 pub fn assert_same_bits<T: Pod + Debug>(found: &[T], wanted: &[T]) {
     assert_eq!(found.len(), wanted.len());
+    if bytemuck::cast_slice::<T, u8>(found) == bytemuck::cast_slice::<T, u8>(wanted) {
+        return;
+    }
     if let Some(i) =
         (0..found.len()).find(|&i| bytemuck::bytes_of(&found[i]) != bytemuck::bytes_of(&wanted[i]))
     {
@@ -130,6 +143,15 @@ pub fn assert_error<T: Debug>(result: Result<T>, kind: ErrorKind, words: &[&str]
     for word in words {
         assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
     }
+}
+
+/// Runs an ignored test of this program in a process of its own, and returns what it printed.
+pub fn in_own_process(test: &str, variables: &[(&str, &str)]) -> String {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", test, "--ignored", "--nocapture"]).envs(variables.iter().copied());
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Makes a test of a generic function for every number type, or for those listed.

@@ -257,14 +257,8 @@ fn a_gpu_reports_a_kernels_resources() {
 }
 
 /// Runs one of the tests below in a process of its own, with `WARPCRAFT_DEVICE` set, and returns what it printed.
-fn in_own_process(test: &str, device: &str) -> String {
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    command
-        .args(["--exact", &format!("launches::{test}"), "--ignored", "--nocapture"])
-        .env("WARPCRAFT_DEVICE", device);
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stdout).unwrap()
+fn run_on(test: &str, device: &str) -> String {
+    in_own_process(&format!("launches::{test}"), &[("WARPCRAFT_DEVICE", device)])
 }
 
 fn device_names() -> Vec<&'static str> {
@@ -294,7 +288,7 @@ fn prints() {
 #[test]
 fn println_formats_as_on_the_host() {
     for device in device_names() {
-        let printed = in_own_process("prints", device);
+        let printed = run_on("prints", device);
         assert!(
             printed.contains(&format!("thread 0 of 1 has 0.67 and [1, 2, 3]{:>300}\n", "|")),
             "{printed}"
@@ -305,10 +299,10 @@ fn println_formats_as_on_the_host() {
 #[test]
 fn the_chosen_device_is_never_replaced_by_another() {
     assert!(
-        in_own_process("prints", "gpu")
+        run_on("prints", "gpu")
             .contains(r#"InvalidArgument: WARPCRAFT_DEVICE is "gpu"; set it to cuda:N, cpu or sim"#)
     );
-    assert!(in_own_process("prints", "cuda:99").contains("Unavailable: cannot open GPU 99"));
+    assert!(run_on("prints", "cuda:99").contains("Unavailable: cannot open GPU 99"));
 }
 
 #[test]
@@ -325,7 +319,7 @@ fn traps() {
 #[test]
 fn an_index_out_of_bounds_is_a_trap_that_names_the_kernel() {
     for device in device_names() {
-        let printed = in_own_process("traps", device);
+        let printed = run_on("traps", device);
         let words = if device == "cuda:0" {
             ["WARPCRAFT_DEVICE=sim", "last wait: [add__"]
         } else {

@@ -1,0 +1,15 @@
+//! What breaks GPU libraries, a hazard to a file. Most of them are put to each algorithm of one table.
+
+mod accuracy;
+mod allocations;
+#[path = "../common/mod.rs"]
+mod common;
+mod concurrency;
+mod drivers;
+mod inputs;
+mod kernels;
+mod ptx_text;
+mod sanitizer;
+mod table;
+mod traps;
+mod trial;
