@@ -1,12 +1,17 @@
 //! Inputs whose sizes pass 32 bits. They need a GPU with 48 GB free, and take it in turns.
+//! Some also run smaller elsewhere.
 
 mod common;
+#[allow(dead_code, reason = "the hazards use the other ops")]
+#[path = "hazards/kernels.rs"]
+mod kernels;
 
 use approx::assert_relative_eq;
 use common::*;
+use kernels::{Strict, Within, real};
 use std::sync::{Mutex, PoisonError};
 use warpcraft::prelude::*;
-use warpcraft::{ErrorKind, Result};
+use warpcraft::{ErrorKind, Number, Result};
 
 fn on_large_gpu(test: impl FnOnce(&Device) -> Result<()>) {
     static TURN: Mutex<()> = Mutex::new(());
@@ -20,17 +25,53 @@ fn on_large_gpu(test: impl FnOnce(&Device) -> Result<()>) {
     }
 }
 
+/// Runs a test with an edge of 2³² on a large GPU, and on the simulator with one of 2¹⁴ and limits to match.
+fn past_the_edge(test: impl Fn(&Device, usize) -> Result<()>) {
+    let simulators =
+        limited_devices(|limits| limits.launch_len = 1 << 12).into_iter().filter(Device::is_simulator);
+    simulators.for_each(|simulator| test(&simulator, 1 << 14).unwrap());
+    on_large_gpu(|gpu| test(gpu, 1 << 32));
+}
+
+/// Some elements, by their row-major indices.
+fn at<T: Number, const N: usize>(data: &impl Data<T>, indices: [usize; N]) -> [T; N] {
+    indices.map(|index| data.slice(index..=index).and_then(|one| one.to_vec()).unwrap()[0])
+}
+
+/// `len` of one value, but for a few.
+fn with_marks<T: Number>(
+    device: &Device,
+    len: usize,
+    value: T,
+    marks: &[(usize, T)],
+) -> Result<DeviceVec<T>> {
+    let mut x = DeviceVec::filled(device, len, value)?;
+    marks.iter().try_for_each(|&(index, mark)| x.slice_mut(index..=index)?.fill(mark))?;
+    Ok(x)
+}
+
 #[test]
-fn a_sum_of_300_million_ones_is_accurate() {
+fn sums_of_300_million_ones_are_accurate() {
     on_large_gpu(|gpu| {
-        let ones = DeviceVec::filled(gpu, 300_000_000, 1f32)?;
-        assert_relative_eq!(ones.sum()?, 3e8, max_relative = 1e-6);
+        let len = 300_000_000;
+        let ones = DeviceVec::filled(gpu, len, 1f32)?;
+        assert_relative_eq!(ones.sum()?, len as f32, max_relative = 1e-6);
         assert_relative_eq!(
-            ones.view([100_000_000, 3])?.reduce_axis(Axis(0), ops::Sum)?.to_vec()?[..],
-            [1e8; 3],
+            ones.view([len / 3, 3])?.reduce_axis(Axis(0), ops::Sum)?.to_vec()?[..],
+            [(len / 3) as f32; 3],
             max_relative = 1e-6
         );
         assert_relative_eq!(ones.mean()?, 1.0, max_relative = 1e-6);
+        let keys = DeviceVec::<u8>::zeros(gpu, len)?;
+        let totals = [
+            ones.dot(&ones)?,
+            ones.l2_norm()?.powi(2),
+            at(&ones.inclusive_scan(ops::Sum)?, [len - 1])[0],
+            3.0 * at(&ones.view([len / 3, 3])?.inclusive_scan_axis(Axis(0), ops::Sum)?, [len - 1])[0],
+            at(&ones.reduce_by_key(&keys, ops::Sum)?.1, [0])[0],
+            at(&ones.reduce_segments(DeviceVec::from_slice(gpu, &[0, len as u32])?, ops::Sum)?, [0])[0],
+        ];
+        assert_relative_eq!(totals[..], [len as f32; 6], max_relative = 1e-6);
         Ok(())
     });
 }
@@ -165,6 +206,107 @@ fn stable_sorts_and_merges_reach_past_32_bits() {
         let places = merged.search_sorted(DeviceVec::from_slice(gpu, &[2, 3, 255])?, Side::Right)?;
         assert!(merged.is_sorted()?);
         assert_eq!(places.to_vec()?, [(3 << 24) + 1, (4 << 24) + 2, len as u64 + 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn maps_generators_and_moves_by_index() {
+    past_the_edge(|device, edge| {
+        let (len, shape) = (edge + 2, [edge / 2 + 1, 2]);
+        let places = [edge / 4 + 1, edge / 2 + 7, edge - 1, edge + 1];
+        let numbered = DeviceArray::from_fn(device, shape, Within(shape))?;
+        assert_eq!(at(&numbered, places), places.map(|place| place as u32));
+        assert_eq!(at(&numbered.cast::<u8>()?, places), places.map(|place| place as u8));
+        drop(numbered);
+
+        let (mut x, marks) =
+            (DeviceVec::<u8>::zeros(device, len)?, DeviceVec::from_slice(device, &[1, 2, 3, 4])?);
+        x.scatter(DeviceVec::from_slice(device, &places.map(|place| place as u64))?, &marks)?;
+        assert_eq!((at(&x, places), x.sum()?), ([1, 2, 3, 4], 10));
+        x.reverse()?;
+        assert_eq!((at(&x, places.map(|place| len - 1 - place)), x.sum()?), ([1, 2, 3, 4], 10));
+        x.view_mut(shape)?.index_axis(Axis(1), 1)?.fill(9)?;
+        assert_eq!((at(&x, [len - 2, len - 1]), x.sum()?), ([0, 9], 9 * len as u64 / 2 + 10));
+        Ok(())
+    });
+}
+
+#[test]
+fn scans_along_an_axis_and_by_key() {
+    past_the_edge(|device, edge| {
+        let len = edge + 4096;
+        let x = with_marks(device, len, 1u8, &[(edge / 2 + 7, 2), (edge + 1, 3)])?;
+        // Rows are scanned in tiles, and these many columns by a lane each.
+        let (m, last_row) = (x.view([len / 4096, 4096])?, [edge, edge + 1, edge + 7, len - 1]);
+        assert_eq!(at(&m.inclusive_scan_axis(Axis(1), ops::Max)?, last_row), [1, 3, 3, 3]);
+        assert_eq!(at(&m.inclusive_scan_axis(Axis(0), ops::Max)?, last_row), [1, 3, 2, 1]);
+        let mut counts = DeviceVec::<u32>::zeros(device, len)?;
+        x.inclusive_scan_by_key_into(&x, ops::Sum, &mut counts)?;
+        assert_eq!(at(&counts, last_row), [(edge / 2 - 7) as u32, 3, 6, 4094]);
+        Ok(())
+    });
+}
+
+#[test]
+fn selections_by_a_predicate() {
+    past_the_edge(|device, edge| {
+        let (len, [low, high]) = (edge + 3, [real(1), real(1 << 27)]);
+        let x = with_marks(
+            device,
+            len,
+            low,
+            &[(edge / 2 + 7, high), (edge + 1, high + 16), (edge + 2, low + 16)],
+        )?;
+        let (mut passed, mut others) = (DeviceVec::zeros(device, len - 2)?, DeviceVec::zeros(device, 2)?);
+        let mut count = DeviceVec::zeros(device, 1)?;
+        x.partition_into(Strict, &mut passed, &mut others, &mut count)?;
+        assert_eq!((count.to_vec()?, others.to_vec()?), (vec![len as u64 - 2], vec![high, high + 16]));
+        assert_eq!((passed.min()?, passed.argmax()?, x.count(Strict)?), (low, edge, len - 2));
+        Ok(())
+    });
+}
+
+#[test]
+fn sorts_by_a_comparator() {
+    past_the_edge(|device, edge| {
+        // The comparator sees only the top four bits, so `middle + 16` ties with `middle`.
+        let (len, [low, middle, high]) = (edge + 3, [1, 2, 3].map(|top| real(top << 24)));
+        let mut x = with_marks(device, len, middle, &[(7, high), (edge, low), (edge + 2, middle + 16)])?;
+        assert!(!x.slice(8..)?.is_sorted_by(Strict)?);
+        x.sort_by(Strict)?;
+        assert_eq!(at(&x, [0, 1, edge, edge + 1, edge + 2]), [low, middle, middle, middle + 16, high]);
+        assert!(x.is_sorted_by(Strict)?);
+        Ok(())
+    });
+}
+
+#[test]
+fn sorts_of_pairs_rows_and_segments() {
+    past_the_edge(|device, edge| {
+        let len = edge + 256;
+        // Each row has every byte once.
+        let mut rows = DeviceVec::<u8>::arange(device, len)?;
+        rows.view_mut([len / 256, 256])?.sort_axis(Axis(1), Order::Descending)?;
+        assert_eq!(at(&rows, [0, edge / 2 + 7, edge, len - 1]), [255, 248, 255, 0]);
+        let (best, places) = rows.view([len / 256, 256])?.bottom_k(1)?;
+        assert_eq!((best.max()?, places.min()?), (0, 255));
+        drop((best, places));
+
+        let mut values = with_marks(device, len, 0u32, &[(edge - 1, 7), (len - 1, 8), (edge, 9)])?;
+        rows.sort_pairs(&mut values, Order::Ascending)?;
+        assert_eq!((at(&values, [len / 256 - 2, len / 256 - 1, len - 1]), values.sum()?), ([7, 8, 9], 24));
+        assert!(rows.is_sorted()?);
+        drop((rows, values));
+
+        // Segments take several indices for each key, so here it is their bytes that pass the edge.
+        let len = edge / 4 + 256;
+        let mut keys = DeviceVec::<u8>::arange(device, len)?;
+        keys.sort_segments(
+            DeviceVec::from_slice(device, &[0, len as u32 - 256, len as u32])?,
+            Order::Descending,
+        )?;
+        assert_eq!(at(&keys, [0, len - 257, len - 256, len - 255, len - 1]), [255, 0, 255, 254, 0]);
         Ok(())
     });
 }
