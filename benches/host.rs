@@ -60,7 +60,7 @@ fn beside_rayon<T: Element, A, B>(
 
 /// The host's time for a thousand launches of one block, and for as many bare `cuLaunchKernel`s of the same kernel.
 fn launches(device: &Device) -> Outcome<Timing> {
-    let Code { ptx: Ptx::Embedded(ptx), instance: [instance, ..] } = add::code() else {
+    let Code { ptx: Ptx::Embedded(ptx), instance: [instance, ..] } = add::__code() else {
         return Err("`add` has no PTX".into());
     };
     let _context = cust::quick_init()?;

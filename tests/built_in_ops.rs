@@ -102,6 +102,22 @@ fn arithmetic<T: Plain>(device: &Device) -> Result<()> {
 }
 test_each_number!(arithmetic);
 
+fn functions<T: Plain + warpcraft::Float>(device: &Device) -> Result<()> {
+    let x = Vec::from_iter((1..=2 * ROW).map(|i| T::from_real(i as f64 / 32.0)));
+    let (flat, step) = (DeviceVec::from_slice(device, &x)?, [1e-2, 1e-6, 1e-14][size_of::<T>() / 4]);
+    for view in [flat.as_view(), flat.view([2, ROW])?.t()] {
+        let found =
+            [view.map::<_, (T,)>(ops::Sqrt)?, view.map::<_, (T,)>(ops::Exp)?, view.map::<_, (T,)>(ops::Ln)?];
+        for (found, exact) in found.iter().zip([f64::sqrt, f64::exp, f64::ln]) {
+            for (found, x) in found.t().to_vec()?.into_iter().zip(&x) {
+                assert_relative_eq!(found.real(), exact(x.real()), max_relative = step);
+            }
+        }
+    }
+    Ok(())
+}
+test_each_number!(functions: f16 bf16 f32 f64);
+
 fn casts<T: Plain>(device: &Device) -> Result<()> {
     macro_rules! to {
         ($($type:ty)*) => {$(

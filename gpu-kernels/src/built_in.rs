@@ -12,8 +12,8 @@ macro_rules! ship {
     ($name:literal: $op:ty as $key:ty where T: $bound:ident, $entries:ident($($columns:tt)*)) => {
         // SAFETY: the entry points below cover every type of the sealed bound, under these names.
         unsafe impl<T: $bound> warpcraft_std::kernel::Compiled<$key> for $op {
-            fn code() -> warpcraft_std::kernel::Code {
-                $crate::built_in::code([$name, T::NAME, ""])
+            fn __code() -> warpcraft_std::kernel::Code {
+                $crate::built_in::code([$name, T::__NAME, ""])
             }
         }
         ship!(@ $bound ($name, $op, $entries($($columns)*),));
@@ -39,7 +39,7 @@ macro_rules! ship_kernels {
     ($($name:literal $instance:literal: $kernel:ty;)*) => {$(
         // SAFETY: the entry point below has this name.
         unsafe impl warpcraft_std::kernel::Compiled<()> for $kernel {
-            fn code() -> warpcraft_std::kernel::Code {
+            fn __code() -> warpcraft_std::kernel::Code {
                 $crate::built_in::code([$instance, "", ""])
             }
         }
@@ -53,8 +53,8 @@ macro_rules! ship_each {
     ($($name:literal: $kernel:ty where T: $bound:ident = $types:tt;)*) => {$(
         // SAFETY: the entry points below have these names.
         unsafe impl<T: $bound> warpcraft_std::kernel::Compiled<()> for $kernel {
-            fn code() -> warpcraft_std::kernel::Code {
-                $crate::built_in::code([T::NAME, "", ""])
+            fn __code() -> warpcraft_std::kernel::Code {
+                $crate::built_in::code([T::__NAME, "", ""])
             }
         }
         $crate::built_in::ship_each!(@ $name, $kernel, $types);

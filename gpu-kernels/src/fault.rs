@@ -42,6 +42,7 @@ impl Faults {
         unsafe {
             self.0.at(1).atomic().store(numbers[0]);
             self.0.at(2).atomic().store(numbers[1]);
+            warpcraft_std::thread::system_fence();
             self.0.atomic().store(fault as u64);
         }
     }

@@ -36,14 +36,14 @@ impl<T: Number> Bins<T> {
 
     #[inline(always)]
     fn distance(from: T, to: T) -> u64 {
-        T::difference_of(to, from).cast::<T::Bits>().cast()
+        T::difference_of(to, from).cast::<T::__Bits>().cast()
     }
 
     /// The bin of `x`, unless it is out of range or NaN.
     #[inline(always)]
     pub fn of(&self, x: T) -> Option<u32> {
         let [low, high] = self.ends;
-        let bin = if const { T::KIND.is_float() } {
+        let bin = if const { T::__KIND.is_float() } {
             ((x.cast::<T::Real>() - low.cast()) * self.scale).cast::<u32>()
         } else {
             let (distance, wide) = (Self::distance(low, x), u128::from);

@@ -25,13 +25,13 @@ pub trait Key:
     /// The float with these bits.
     #[inline(always)]
     fn to_float(self) -> Self::Float {
-        bytemuck::cast(self.cast::<<Self::Float as Primitive>::Bits>())
+        bytemuck::cast(self.cast::<<Self::Float as Primitive>::__Bits>())
     }
 
     /// The bits of a float.
     #[inline(always)]
     fn of_float(x: Self::Float) -> Self {
-        bytemuck::cast::<_, <Self::Float as Primitive>::Bits>(x).cast()
+        bytemuck::cast::<_, <Self::Float as Primitive>::__Bits>(x).cast()
     }
 
     /// The zeros above its highest one.

@@ -7,6 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 /// A point in a handle's queue.
+#[must_use]
 pub struct Event {
     mark: Mark,
     device: Device,
@@ -28,9 +29,9 @@ impl Device {
     /// assert!(!time.is_zero());
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Duration> {
         let start = self.record()?;
-        work()?;
+        let _result = work()?;
         self.record()?.duration_since(&start)
     }
 }

@@ -4,7 +4,10 @@ use crate::backend::{Backend, Memory};
 use crate::error::{Result, error};
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicU64,
+    Ordering::{Acquire, Relaxed},
+};
 use warpcraft_kernels::fault::{Fault, Faults};
 use warpcraft_std::global::Global;
 
@@ -44,12 +47,12 @@ impl Mailbox {
         self.open(backend).map(|address| Faults(Global::new(address, address..address + BYTES, true)))
     }
 
-    /// The error that a kernel has left, if any. It is then forgotten.
-    pub(crate) fn take(&self) -> Result<()> {
+    /// The error that a kernel has left, if any. Unless it `stays`, it is then forgotten.
+    pub(crate) fn read(&self, stays: bool) -> Result<()> {
         let Some(&address) = self.address.get() else { return Ok(()) };
         // SAFETY: the words live as long as `self`, and only atomics touch them.
         let words = unsafe { &*with_exposed_provenance_mut::<[AtomicU64; 3]>(address) };
-        let number = words[0].swap(0, Relaxed);
+        let number = if stays { words[0].load(Acquire) } else { words[0].swap(0, Acquire) };
         let Some(fault) = Fault::ALL.into_iter().find(|&fault| fault as u64 == number) else { return Ok(()) };
         let [found, limit] = [1, 2].map(|word| words[word].load(Relaxed));
         Err(match fault {
@@ -62,7 +65,7 @@ impl Mailbox {
             }
             Fault::Offset => error!(
                 InvalidArgument,
-                "offset number {found} is wrong: the offsets of segments must start at 0, never fall, and end at the length, {limit}"
+                "offset number {found} is wrong: the offsets of segments must start at 0, never fall, and end at the length, {limit}, so there is one more than there are segments"
             ),
             Fault::Room => error!(
                 Shape,

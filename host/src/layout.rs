@@ -10,7 +10,7 @@ use warpcraft_kernels::walk::MAX_RANK;
 pub struct Axis(pub usize);
 
 /// The axes that a reduction runs along. An [`Axis`], or an array or slice of them, converts into it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Axes {
     axes: Vec<usize>,
     keep_dims: bool,
@@ -18,6 +18,7 @@ pub struct Axes {
 
 impl Axis {
     /// Keeps this axis in a reduction's result, with length 1.
+    #[must_use]
     pub fn keep_dims(self) -> Axes {
         Axes::from(self).keep_dims()
     }
@@ -259,7 +260,12 @@ impl Layout {
     ) -> Result<(Self, isize)> {
         let range = resolve_range(range, self.axis_len(axis)?)
             .map_err(|cause| error!(Shape, "{cause}, along axis {axis} of shape {:?}", self.shape()))?;
-        ensure!(step != 0, Shape, "cannot slice axis {axis} of shape {:?} with a step of 0", self.shape());
+        ensure!(
+            step != 0,
+            InvalidArgument,
+            "cannot slice axis {axis} of shape {:?} with a step of 0",
+            self.shape()
+        );
         self.shape[axis] = range.len().div_ceil(step.unsigned_abs());
         if self.len() == 0 {
             return Ok((self, 0));

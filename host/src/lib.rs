@@ -62,11 +62,11 @@ pub mod ptx;
 pub use {
     array::{ArrayView, ArrayViewMut, DeviceArray},
     backend::Resources,
-    data::{Data, DataMut, IndexType, Order, Side, Zip, zip},
+    data::{Data, DataMut, IndexType, Order, Owned, Side, Zip, zip},
     device::Device,
     error::{Error, ErrorKind, Result},
     event::Event,
-    launch::Grid,
+    launch::{Grid, Launchable},
     layout::{Axes, Axis},
     memory::{DeviceSlice, DeviceSliceMut, DeviceVec, PinnedVec, UnifiedVec},
     warpcraft_sim::AccessCounts,

@@ -8,7 +8,7 @@ pub use warpcraft_kernels::{
 };
 pub use warpcraft_std::args::{Accepts, Param, Slice, Value, counted};
 pub use warpcraft_std::entry;
-pub use warpcraft_std::kernel::{Code, Compiled, Kernel, Ptx, mix};
+pub use warpcraft_std::kernel::{Code, Compiled, Kernel, Ptx, mix_field};
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use crate::{

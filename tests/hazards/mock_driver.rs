@@ -47,6 +47,7 @@ functions! {
     cuDevicePrimaryCtxRelease_v2() {}
     cuCtxGetCurrent() {}
     cuCtxSetCurrent() {}
+    cuThreadExchangeStreamCaptureMode() {}
     cuMemPoolCreate() {}
     cuMemPoolSetAttribute() {}
     cuMemPoolGetAttribute() {}

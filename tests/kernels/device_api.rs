@@ -137,7 +137,7 @@ fn a_barrier_between_branches_stays_one_barrier() {
         assert_eq!(out.to_vec()?, Vec::from_iter((0..64).map(|t| 64 + 62 - t / 2 * 2)));
         Ok(())
     });
-    let Ptx::Embedded(ptx) = between_branches::code().ptx else {
+    let Ptx::Embedded(ptx) = between_branches::__code().ptx else {
         return say_skipped("its PTX needs rust-src");
     };
     assert_eq!(
@@ -149,7 +149,7 @@ fn a_barrier_between_branches_stays_one_barrier() {
 
 #[test]
 fn a_safe_kernel_uses_global_loads_and_fuses_nothing() {
-    let Ptx::Embedded(ptx) = crate::kernels::arguments::smooth::code().ptx else {
+    let Ptx::Embedded(ptx) = crate::kernels::arguments::smooth::__code().ptx else {
         return say_skipped("its PTX needs rust-src");
     };
     assert!(ptx.contains("cvta.global") && !ptx.contains(".local"), "{ptx}");

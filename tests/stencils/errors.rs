@@ -18,7 +18,11 @@ fn a_read_past_the_reach_is_named_and_the_device_goes_on() {
                 ([0, -3], "offset -3 along axis 1"),
                 ([isize::MIN, 0], "axis 0"),
             ] {
-                assert_error(read(offset, schedule), ErrorKind::Trap, &["`Reads`", words, "REACH of [1, 2]"]);
+                assert_error(
+                    read(offset, schedule),
+                    ErrorKind::InvalidArgument,
+                    &["`Reads`", words, "REACH of [1, 2]"],
+                );
             }
             assert_eq!(read([-1, 2], schedule)?.to_vec()?, [3; 140]);
         }
@@ -31,7 +35,7 @@ fn the_kernel_with_no_tiles_names_a_stray_read_too() -> Result<()> {
     let image = DeviceArray::<u16>::zeros(&limited_simulator(0, |limits| limits.shared_bytes = 0), [2, 2])?;
     assert_error(
         image.stencil(Reads([0, 9]), Edge::Wrap).realize(Schedule::default()),
-        ErrorKind::Trap,
+        ErrorKind::InvalidArgument,
         &["offset 9"],
     );
     Ok(())

@@ -146,7 +146,7 @@ fn the_tuner_returns_a_schedule_that_runs_and_passes_over_a_slow_one() {
 /// A GPU waits for a stencil only if its PTX can report a stray read.
 #[test]
 fn the_compiler_rules_out_stray_reads_at_constant_offsets() {
-    if let Ptx::Embedded(_) = BlurY::code().ptx {
+    if let Ptx::Embedded(_) = BlurY::__code().ptx {
         assert_eq!([BlurY::MAY_STRAY, Filter::MAY_STRAY, Reads::MAY_STRAY], [false, false, true]);
     } else {
         crate::common::say_skipped("it needs rust-src");

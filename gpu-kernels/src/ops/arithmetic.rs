@@ -4,16 +4,17 @@ use super::{Map, MapKey, declare};
 use crate::built_in::{code, ship};
 use core::marker::PhantomData;
 use half::{bf16, f16};
+use warpcraft_std::float::Float;
 use warpcraft_std::for_each_number;
 use warpcraft_std::kernel::{Code, Compiled};
 use warpcraft_std::number::Number;
 
 macro_rules! maps {
-    ($($(#[$doc:meta])* $op:ident $name:literal: |$x:pat_param| $input:ty as $columns:ty => $body:expr;)*) => {$(
+    ($bound:ident: $($(#[$doc:meta])* $op:ident $name:literal: |$x:pat_param| $input:ty as $columns:ty => $body:expr;)*) => {$(
         declare!($(#[$doc])* pub struct $op;);
-        ship!($name: $op as MapKey<$input> where T: Number, map_entries($columns, (T,)));
+        ship!($name: $op as MapKey<$input> where T: $bound, map_entries($columns, (T,)));
 
-        impl<T: Number> Map<$input> for $op {
+        impl<T: $bound> Map<$input> for $op {
             type Output = T;
 
             #[inline(always)]
@@ -24,7 +25,7 @@ macro_rules! maps {
     )*};
 }
 
-maps! {
+maps! { Number:
     /// `a + b` of two zipped inputs. Integers wrap.
     Add "add": |(a, b)| (T, T) as (T, T) => T::sum_of(a, b);
     /// `a - b` of two zipped inputs. Integers wrap.
@@ -37,6 +38,15 @@ maps! {
     Neg "neg": |x| T as (T,) => T::negation(x);
     /// The absolute value. The most negative integer stays as it is.
     Abs "abs": |x| T as (T,) => T::magnitude(x);
+}
+
+maps! { Float:
+    /// The square root of a float.
+    Sqrt "sqrt": |x| T as (T,) => x.sqrt();
+    /// `e` to the power of a float.
+    Exp "exp": |x| T as (T,) => x.exp();
+    /// The natural logarithm of a float.
+    Ln "ln": |x| T as (T,) => x.ln();
 }
 
 macro_rules! extremes {
@@ -74,8 +84,8 @@ impl<T: Number, U: Number> Map<T> for Cast<U> {
 
 // SAFETY: the entry points below cover every pair of numbers, under these names.
 unsafe impl<T: Number, U: Number> Compiled<MapKey<T>> for Cast<U> {
-    fn code() -> Code {
-        code(["cast", T::NAME, U::NAME])
+    fn __code() -> Code {
+        code(["cast", T::__NAME, U::__NAME])
     }
 }
 

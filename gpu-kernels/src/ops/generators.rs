@@ -76,13 +76,13 @@ fn random(seed: u64, index: u64) -> u64 {
 /// A float in `[0, 1)` from as many of the top bits as it can hold.
 #[inline(always)]
 fn unit<F: Float>(bits: u64) -> F {
-    let digits = if let Kind::Float { fraction_bits } = F::KIND { fraction_bits + 1 } else { 1 };
+    let digits = if let Kind::Float { fraction_bits } = F::__KIND { fraction_bits + 1 } else { 1 };
     (bits >> (64 - digits)).cast::<F>() / (1u64 << digits).cast()
 }
 
 #[inline(always)]
 fn uniform<T: Number>(bits: u64, low: T, high: T) -> T {
-    if T::KIND.is_float() {
+    if T::__KIND.is_float() {
         let (start, end) = (low.cast::<T::Real>(), high.cast::<T::Real>());
         let x = (start + unit::<T::Real>(bits) * (end - start)).cast();
         if T::is_less(x, high) { x } else { low }

@@ -50,15 +50,15 @@ ship_rankings!(u8 u16 u32 u64);
 
 // SAFETY: the entry points above cover every key, under these names.
 unsafe impl<K: Key> Compiled<CompareKey<K>> for Ranking<K> {
-    fn code() -> Code {
-        code(["ranking", K::NAME, ""])
+    fn __code() -> Code {
+        code(["ranking", K::__NAME, ""])
     }
 }
 
 // SAFETY: as above.
 unsafe impl<K: Key> Compiled<ReduceKey<K>> for Ranking<K> {
-    fn code() -> Code {
-        code(["ranking", K::NAME, ""])
+    fn __code() -> Code {
+        code(["ranking", K::__NAME, ""])
     }
 }
 
@@ -96,7 +96,7 @@ crate::entry!("scan_tiles__length", crate::scan::ScanTiles<Length, (), (u64,)>);
 
 // SAFETY: the entry point above has this name.
 unsafe impl Compiled<ReduceKey<()>> for Length {
-    fn code() -> Code {
+    fn __code() -> Code {
         code(["length", "", ""])
     }
 }

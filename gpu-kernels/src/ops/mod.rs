@@ -25,6 +25,9 @@ pub struct GenerateKey<const N: usize>;
 /// Computes each output element from one input element. Mark the impl `#[op]`.
 ///
 /// `T` is a tuple for zipped inputs, and a tuple `Output` goes to separate columns.
+#[diagnostic::on_unimplemented(
+    note = "an op is a struct marked `#[op]`, since a closure cannot run on a device; a zip gives it tuples"
+)]
 pub trait Map<T>: Value + Compiled<MapKey<T>> {
     /// A `Pod` type, or a tuple of up to four.
     type Output;
@@ -36,6 +39,9 @@ pub trait Map<T>: Value + Compiled<MapKey<T>> {
 /// Says which elements to keep or count. Mark the impl `#[op]`.
 ///
 /// `T` is a tuple for zipped inputs.
+#[diagnostic::on_unimplemented(
+    note = "an op is a struct marked `#[op]`, since a closure cannot run on a device; a zip gives it tuples"
+)]
 pub trait Predicate<T>: Value + Compiled<PredicateKey<T>> {
     /// Whether an element passes.
     fn test(&self, x: T) -> bool;
@@ -44,6 +50,9 @@ pub trait Predicate<T>: Value + Compiled<PredicateKey<T>> {
 /// An order for sorting and merging. Mark the impl `#[op]`.
 ///
 /// `T` is a tuple for zipped inputs.
+#[diagnostic::on_unimplemented(
+    note = "an op is a struct marked `#[op]`, since a closure cannot run on a device; a zip gives it tuples"
+)]
 pub trait Compare<T>: Value + Compiled<CompareKey<T>> {
     /// Whether `a` goes before `b`. It must be a strict weak order, as `<` is on numbers other than NaN.
     fn less(&self, a: T, b: T) -> bool;
@@ -64,6 +73,9 @@ pub trait Generate<const N: usize>: Value + Compiled<GenerateKey<N>> {
 ///
 /// It serves reductions, scans and reductions by key.
 /// `T` is a tuple for zipped inputs, and a tuple `Output` goes to separate columns.
+#[diagnostic::on_unimplemented(
+    note = "an op is a struct marked `#[op]`, since a closure cannot run on a device; a zip gives it tuples"
+)]
 pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
     /// A number, a `Pod` type, or a tuple of those.
     type Acc: Copy;

@@ -2,7 +2,7 @@
 
 use super::{Reduce, ReduceKey, declare};
 use crate::built_in::ship;
-use crate::columns::{Columns, Packed};
+use crate::columns::{Columns, Packed, Plain};
 use half::{bf16, f16};
 use warpcraft_std::float::Float;
 use warpcraft_std::number::{Kind, Number, Primitive};
@@ -87,6 +87,13 @@ macro_rules! reduction {
     };
 }
 
+/// An accumulator that is no part of the interface. A scan can start from the op's `identity`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Opaque<A>(A);
+
+impl<A: Plain<Shape>, Shape> Plain<[Shape; 1]> for Opaque<A> {}
+
 type Wide<T> = <T as Number>::Sum;
 type Real<T> = <T as Number>::Real;
 
@@ -103,7 +110,7 @@ reduction!(Sum "sum": T as (T,) => Wide<T> => Wide<T> {
         if const { size_of::<T>() == 1 && P::LEN == 16 } {
             // SAFETY: the pack is one column of sixteen bytes, all of which have been read.
             let (words, mut sum) = (unsafe { core::mem::transmute_copy::<C::Pack, [u32; 4]>(pack) }, 0);
-            unroll!(k in 4 => sum = add_bytes(sum, words[k], matches!(T::KIND, Kind::Signed)));
+            unroll!(k in 4 => sum = add_bytes(sum, words[k], matches!(T::__KIND, Kind::Signed)));
             return sum.cast();
         }
         // SAFETY: the caller's contract.
@@ -139,25 +146,25 @@ macro_rules! extreme {
         });
 
         // The identity has the highest index, so it loses a tie with a real element of its own value.
-        reduction!($arg $arg_name: T as (T,) => (T, u64) => u64 {
-            identity = (T::$worst, u64::MAX);
-            map(x) = (x, 0);
-            combine(a, b) = {
+        reduction!($arg $arg_name: T as (T,) => Opaque<(T, u64)> => u64 {
+            identity = Opaque((T::$worst, u64::MAX));
+            map(x) = Opaque((x, 0));
+            combine(Opaque(a), Opaque(b)) = {
                 let beats = |$a: T, $b: T| $beats | (T::is_unordered($a) & !T::is_unordered($b));
-                if beats(b.0, a.0) | (!beats(a.0, b.0) & (b.1 < a.1)) { b } else { a }
+                Opaque(if beats(b.0, a.0) | (!beats(a.0, b.0) & (b.1 < a.1)) { b } else { a })
             };
-            finish(_, (_, index)) = index;
+            finish(_, Opaque((_, index))) = index;
             const __NEEDS_ELEMENTS: Option<&'static str> = Some($arg_name);
             const __INDEXED: bool = true;
 
             #[inline(always)]
-            fn __map_at(&self, index: u64, x: T) -> (T, u64) {
-                (x, index)
+            fn __map_at(&self, index: u64, x: T) -> Self::Acc {
+                Opaque((x, index))
             }
 
             /// Within a pack the later element loses ties, and the index is a small constant.
             #[inline(always)]
-            unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, index: u64, pack: &C::Pack) -> (T, u64) {
+            unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, index: u64, pack: &C::Pack) -> Self::Acc {
                 // SAFETY: the caller's contract.
                 let element = |k: usize| unsafe { C::get(pack, k) };
                 let mut best = (element(0), 0u32);
@@ -167,7 +174,7 @@ macro_rules! extreme {
                         best = ($a, k as u32 + 1);
                     }
                 });
-                (best.0, index + u64::from(best.1))
+                Opaque((best.0, index + u64::from(best.1)))
             }
         });
     };
@@ -177,30 +184,30 @@ extreme!(Min "min", ArgMin "argmin", HIGHEST, minimum_of, |a, b| T::is_less(a, b
 extreme!(Max "max", ArgMax "argmax", LOWEST, maximum_of, |a, b| T::is_less(b, a));
 
 // Counts are kept as floats. No thread counts far enough, one by one, for them to stop growing.
-reduction!(Mean "mean": T as (T,) => (Real<T>, Real<T>) => Real<T> {
-    identity = (Number::ZERO, Number::ZERO);
-    map(x) = (x.cast(), Number::ONE);
-    combine(a, b) = (a.0 + b.0, a.1 + b.1);
-    finish(_, (sum, count)) = sum / count;
+reduction!(Mean "mean": T as (T,) => Opaque<(Real<T>, Real<T>)> => Real<T> {
+    identity = Opaque((Number::ZERO, Number::ZERO));
+    map(x) = Opaque((x.cast(), Number::ONE));
+    combine(Opaque(a), Opaque(b)) = Opaque((a.0 + b.0, a.1 + b.1));
+    finish(_, Opaque((sum, count))) = sum / count;
 });
 
 // The accumulator is the count, the mean and the sum of squared distances from it (Chan, Golub and LeVeque).
-reduction!(Variance "variance": T as (T,) => (Real<T>, Real<T>, Real<T>) => Real<T> {
-    identity = (Number::ZERO, Number::ZERO, Number::ZERO);
-    map(x) = (Number::ONE, x.cast(), x.cast::<Real<T>>() * Number::ZERO);
-    combine(a, b) = {
+reduction!(Variance "variance": T as (T,) => Opaque<(Real<T>, Real<T>, Real<T>)> => Real<T> {
+    identity = Opaque((Number::ZERO, Number::ZERO, Number::ZERO));
+    map(x) = Opaque((Number::ONE, x.cast(), x.cast::<Real<T>>() * Number::ZERO));
+    combine(Opaque(a), Opaque(b)) = {
         let (count, distance) = (a.0 + b.0, b.1 - a.1);
         let step = distance * (b.0 / count.max(Number::ONE));
-        (count, a.1 + step, a.2 + b.2 + distance * (step * a.0))
+        Opaque((count, a.1 + step, a.2 + b.2 + distance * (step * a.0)))
     };
-    finish(op, (count, _, squares)) = squares / (count - op.ddof.cast()).max(Number::ZERO);
+    finish(op, Opaque((count, _, squares))) = squares / (count - op.ddof.cast()).max(Number::ZERO);
 });
 
-reduction!(L2Norm "l2_norm": T as (T,) => Real<T> => Real<T> {
-    identity = Number::ZERO;
-    map(x) = x.cast::<Real<T>>() * x.cast();
-    combine(a, b) = a + b;
-    finish(_, total) = total.sqrt();
+reduction!(L2Norm "l2_norm": T as (T,) => Opaque<Real<T>> => Real<T> {
+    identity = Opaque(Number::ZERO);
+    map(x) = Opaque(x.cast::<Real<T>>() * x.cast());
+    combine(Opaque(a), Opaque(b)) = Opaque(a + b);
+    finish(_, Opaque(total)) = total.sqrt();
 });
 
 #[inline(always)]

@@ -136,8 +136,8 @@ unsafe impl<K: Key, E: Sortable, const INDEXED: bool> Kernel for SortRows<K, E, 
 
 // SAFETY: the entry points below have these names, and the host asks for no others.
 unsafe impl<K: Key, E, const INDEXED: bool> Compiled<()> for SortRows<K, E, INDEXED> {
-    fn code() -> Code {
-        code([K::NAME, if INDEXED { "true" } else { "false" }, ""])
+    fn __code() -> Code {
+        code([K::__NAME, if INDEXED { "true" } else { "false" }, ""])
     }
 }
 

@@ -130,7 +130,7 @@ mod tests {
     use warpcraft_std::number::Primitive;
 
     fn check<K: Key>(low: f64, high: f64, descending: bool) {
-        let ranking = Ranking::<K>::new(K::Float::KIND, descending);
+        let ranking = Ranking::<K>::new(K::Float::__KIND, descending);
         let key = |x: f64| ranking.rank(K::of_float(x.cast()));
         let (first, last) = (key(low).min(key(high)), key(low).max(key(high)));
         let window = Window::by_value(&ranking, [first; 2], [last; 2]).unwrap();

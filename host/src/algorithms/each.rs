@@ -14,7 +14,7 @@ where
     Each<J>: Compiled<()>,
 {
     // SAFETY: the caller's contract.
-    unsafe { each_with(device, Each::<J>::code(), len, job) }
+    unsafe { each_with(device, Each::<J>::__code(), len, job) }
 }
 
 /// # Safety

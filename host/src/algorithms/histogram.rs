@@ -14,14 +14,14 @@ use warpcraft_std::number::Number;
 
 /// The number next to `x`, upwards or downwards. An integer wraps.
 fn neighbour<T: Number>(x: T, up: bool) -> T {
-    let bits = bytemuck::cast::<T, T::Bits>(x).cast::<u64>();
-    let next = match T::KIND.is_float() {
+    let bits = bytemuck::cast::<T, T::__Bits>(x).cast::<u64>();
+    let next = match T::__KIND.is_float() {
         true if x == T::ZERO => 1 | u64::from(!up) << (8 * size_of::<T>() - 1),
         true if (x > T::ZERO) != up => bits - 1,
         false if !up => bits.wrapping_sub(1),
         _ => bits.wrapping_add(1),
     };
-    bytemuck::cast(next.cast::<T::Bits>())
+    bytemuck::cast(next.cast::<T::__Bits>())
 }
 
 /// Divides a range into `count` bins.
@@ -37,7 +37,7 @@ pub(crate) fn bins<T: Number>(count: usize, range: impl RangeBounds<T>) -> Resul
     };
     let ((from, low), (to, high)) = (edge(start, T::LOWEST, true), edge(end, T::HIGHEST, false));
     let width = to.cast::<f64>() - from.cast::<f64>();
-    let has_width = !T::KIND.is_float()
+    let has_width = !T::__KIND.is_float()
         || (width.cast::<T::Real>().is_finite() && (f64::from(count) / width).cast::<T::Real>().is_finite());
     ensure!(
         from <= low && low <= high && high <= to && has_width,
@@ -92,7 +92,7 @@ pub(crate) unsafe fn histogram<T: Number>(
         let in_shared = 4 * counters <= device.limits().shared_bytes;
         let kernel = Histogram { input, totals, len, bins, copy_bits: copies.ilog2(), in_shared };
         device.launch_blocks(
-            Histogram::<T>::code(),
+            Histogram::<T>::__code(),
             blocks,
             if in_shared { 4 * copies * counters } else { 0 },
             &kernel,

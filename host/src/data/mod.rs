@@ -13,6 +13,7 @@ mod zip;
 pub use methods::{Order, Side};
 pub use read::Data;
 pub use run::IndexType;
+pub use source::Owned;
 pub(crate) use source::{Sink, Source, column};
 pub use write::DataMut;
 pub use zip::{Zip, zip};

@@ -53,8 +53,12 @@ fn display<T: Pod + Display>(view: ArrayView<'_, T>, f: &mut Formatter<'_>) -> f
     if view.is_empty() {
         return write!(f, "{}{}", "[".repeat(view.shape().len()), "]".repeat(view.shape().len()));
     }
-    // Failing here would make `println!` panic, and lose the reason.
-    print(view, 0, view.len() >= MANY && !f.alternate(), f).unwrap_or_else(|error| write!(f, "<{error}>"))
+    // Failing here would make `println!` panic, and lose the reason. A fault stays for a call that can return it.
+    let elides = view.len() >= MANY && !f.alternate();
+    view.device()
+        .peek()
+        .and_then(|()| print(view, 0, elides, f))
+        .unwrap_or_else(|error| write!(f, "<{error}>"))
 }
 
 macro_rules! formats {

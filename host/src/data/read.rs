@@ -2,7 +2,7 @@
 
 use super::methods::{Order, Side, group, indexed, order, reduce, scan, select};
 use super::run::{self, IndexType};
-use super::source::{Element, Flat, Kind, Shaped, Source, column};
+use super::source::{Element, Flat, Owned, Shaped, Source, column};
 use super::transfer::CopyTarget;
 use super::{DataMut, zip};
 use crate::algorithms::copy::download;
@@ -31,6 +31,13 @@ use warpcraft_std::number::Number;
 /// too short, the next wait is an error.
 ///
 /// Wherever numbers are compared, −0 equals +0, and NaNs equal each other and are greater than every number.
+///
+/// # Errors
+///
+/// A shape, axis or range that does not fit is [`Shape`](crate::ErrorKind::Shape), data of another handle is
+/// [`DeviceMismatch`](crate::ErrorKind::DeviceMismatch), and no room for a result or for scratch is
+/// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). After these, all data is as it was. A call that waits also
+/// reports [faults in earlier work](Device::synchronize).
 pub trait Data<T>: Source<Item = T> {
     /// The device that it is on.
     fn device(&self) -> &Device {
@@ -146,7 +153,7 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// A contiguous copy on the same device.
-    fn copied(&self) -> Result<<Self::Kind as Kind>::Owned<T>>
+    fn copied(&self) -> Result<Owned<Self, T>>
     where
         T: Pod,
     {
@@ -242,7 +249,7 @@ pub trait Data<T>: Source<Item = T> {
     /// assert_eq!(x.cast::<u8>()?.to_vec()?, [0, 255]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    fn cast<U: Number>(&self) -> Result<<Self::Kind as Kind>::Owned<U>>
+    fn cast<U: Number>(&self) -> Result<Owned<Self, U>>
     where
         T: Number,
     {

@@ -99,7 +99,7 @@ pub(super) fn offsets<'a, S: Source<Item: IndexType>>(
 
 /// A column that holds `T`s, in an order.
 pub(super) fn numbers<T: Number>(column: Column<'_>, order: Order) -> Numbers<'_> {
-    Numbers { column, kind: T::KIND, descending: order == Order::Descending }
+    Numbers { column, kind: T::__KIND, descending: order == Order::Descending }
 }
 
 /// Room for a new result that holds `C`.

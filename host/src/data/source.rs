@@ -14,6 +14,10 @@ use warpcraft_kernels::columns::{Columns, MAX_COLUMNS};
 ///
 /// # Safety
 /// The columns hold the types of `Columns`, and nothing writes them while `self` is borrowed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not device data",
+    note = "copy host data over with `DeviceVec::from_slice`; a vector of one element broadcasts as a scalar"
+)]
 pub unsafe trait Source {
     type Item;
     type Columns: Columns<Item = Self::Item>;
@@ -43,10 +47,25 @@ pub(crate) fn column<S: Source<Item: Pod> + ?Sized>(data: &S) -> Column<'_> {
     data.__columns()[0]
 }
 
+/// What holds a new result of `T`s that is made from the data `D`: a [`DeviceVec`] if that is flat, and else a
+/// [`DeviceArray`]. It is [`DataMut`], and converts into either.
+///
+/// ```
+/// # use warpcraft::prelude::*;
+/// use warpcraft::{Number, Owned, Result};
+///
+/// fn negated<T: Number, D: Data<T>>(x: D) -> Result<Owned<D, T>> {
+///     x.map(ops::Neg)
+/// }
+/// assert_eq!(negated(DeviceArray::filled(&Device::best()?, [1, 2], 3)?)?.to_string(), "[[-3, -3]]");
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
+pub type Owned<D, T> = <<D as Source>::Kind as Kind>::Owned<T>;
+
 /// Whether results keep a shape.
 pub trait Kind {
     /// What holds a result: a `DeviceVec` or a `DeviceArray`.
-    type Owned<T: Pod>: DataMut<T>;
+    type Owned<T: Pod>: DataMut<T> + Into<DeviceVec<T>> + Into<DeviceArray<T>> + std::fmt::Debug;
     /// The kind of this zipped with another.
     type With<Other: Kind>: Kind;
 
@@ -80,7 +99,7 @@ impl Kind for Shaped {
 /// An op's output: a `Pod` type in one column, or a tuple in several. `C` lists the columns, and is inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored on a device",
-    note = "use a `Pod` type, or a tuple of up to four"
+    note = "use a `Pod` type, or a tuple of up to four; a mask is `u8`"
 )]
 pub trait Element<C> {
     /// A vector or array, or a tuple of them.
@@ -148,6 +167,11 @@ macro_rules! references {
 
             fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
                 S::__columns(self)
+            }
+
+            #[inline]
+            fn __run(&self) -> Option<(&Device, usize, usize)> {
+                S::__run(self)
             }
         }
     )*};

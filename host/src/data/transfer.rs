@@ -2,7 +2,7 @@
 
 use super::source::{Sink, Source, column};
 use crate::algorithms::copy::{copy, download, upload};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::memory::PinnedVec;
 use crate::operands::Column;
 use bytemuck::Pod;
@@ -26,8 +26,11 @@ pub trait CopyTarget<T> {
 unsafe fn between(to: Column<'_>, from: Column<'_>) -> Result<()> {
     from.device.expect_same("the destination", to.device)?;
     let from = from.conformed("the source", to.layout.shape()).unwrap_or(from);
+    let to = to.conformed("the destination", from.layout.shape()).map_err(|_| {
+        error!(Shape, "cannot copy shape {:?} into shape {:?}", from.layout.shape(), to.layout.shape())
+    })?;
     // SAFETY: the caller's contract, and both now have one shape and device.
-    unsafe { copy(&to.conformed("the destination", from.layout.shape())?, &from) }
+    unsafe { copy(&to, &from) }
 }
 
 impl<S: Source<Item: Pod>> CopySource<S::Item> for S {

@@ -17,7 +17,7 @@ use warpcraft_std::atomic::AtomicNumber;
 use warpcraft_std::float::Float;
 use warpcraft_std::number::Number;
 
-/// [`Data`] that can be written. This trait is sealed.
+/// [`Data`] that can be written. This trait is sealed, and its errors are those of [`Data`].
 pub trait DataMut<T>: Data<T> + Sink {
     /// The device's address of the first element, for another library to write.
     /// Order its work with ours through [`Device::raw_stream`](crate::Device::raw_stream).

@@ -11,6 +11,7 @@ use warpcraft_kernels::ops::Map;
 
 /// Two to four arrays side by side, whose elements are tuples. [`zip`] makes one.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Zip<Arrays>(Arrays);
 
 /// Joins a tuple of two to four vectors, slices or views, or references to them.

@@ -41,10 +41,17 @@ impl Drop for Inner {
 }
 
 impl Device {
-    /// Waits for everything that has been queued, and reports any fault in it. A bad index or offset is reported
-    /// once, by this or by whichever other call waits first.
+    /// Waits for everything that has been queued, and reports any fault in it.
+    ///
+    /// A bad index or offset is reported once, by this or by whichever other call on the handle waits first, in any
+    /// thread. So give threads that do unrelated work, such as tests, each a [`fork`](Self::fork).
     pub fn synchronize(&self) -> Result<()> {
-        self.backend().wait().and_then(|()| self.0.mailbox.take())
+        self.backend().wait().and_then(|()| self.0.mailbox.read(false))
+    }
+
+    /// [`synchronize`](Self::synchronize), but a fault stays for the next wait.
+    pub(crate) fn peek(&self) -> Result<()> {
+        self.backend().wait().and_then(|()| self.0.mailbox.read(true))
     }
 
     /// The hardware's name.
@@ -87,7 +94,7 @@ impl Device {
     ///
     /// It sees every access through a `View`, `Out`, `Atomics`, `Scatter` or shared memory, and `slice[i]`
     /// where that is written in the kernel's own body.
-    pub fn count_accesses(&self, work: impl FnOnce() -> Result<()>) -> Result<AccessCounts> {
+    pub fn count_accesses<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<AccessCounts> {
         ensure!(
             self.is_simulator(),
             Unavailable,
@@ -97,7 +104,7 @@ impl Device {
         let outer = backend::host::COUNTS.replace(Some(AccessCounts::default()));
         let outcome = work();
         let counts = backend::host::COUNTS.replace(outer);
-        outcome.map(|()| counts.unwrap_or_default())
+        outcome.map(|_| counts.unwrap_or_default())
     }
 
     pub(crate) fn id(&self) -> Id {
@@ -149,6 +156,12 @@ impl PartialEq for Device {
 }
 
 impl Eq for Device {}
+
+impl std::hash::Hash for Device {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.id.0.hash(state);
+    }
+}
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

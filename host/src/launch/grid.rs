@@ -10,7 +10,8 @@ const MOST_BLOCKS_ALONG: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
 const BLOCKS: [[usize; 3]; 3] = [[256, 1, 1], [32, 8, 1], [32, 4, 2]];
 
 /// The blocks and threads of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
 pub struct Grid {
     blocks: [usize; 3],
     threads: [usize; 3],
@@ -64,7 +65,8 @@ impl Grid {
     /// A thread for each element of a length, or of a shape such as `[rows, columns]`, whose last axis is x.
     /// Whole blocks are launched, so some threads lie past the end.
     ///
-    /// A kernel that writes only through `Out` gets fewer threads, in a row, and each takes several elements.
+    /// A kernel that writes only through `Out`, and whose body uses none of `thread`, `warp` and `block`, gets fewer
+    /// threads, in a row, and each takes several elements.
     pub fn covering(shape: impl Shape) -> Self {
         let (lens, rank) = shape.xyz();
         let threads = BLOCKS[rank - 1];

@@ -10,7 +10,34 @@ use crate::backend::{Entry, Resources};
 use crate::device::Device;
 use crate::error::{Error, Result, ensure};
 use warpcraft_std::args::ITEMS_PER_THREAD;
-use warpcraft_std::kernel::{Code, Kernel};
+use warpcraft_std::kernel::{Code, Compiled, Kernel};
+
+/// A generic kernel at types that its `#[kernel]` attribute lists. A generic function needs it as a bound.
+///
+/// ```
+/// use warpcraft::kernel::*;
+/// # use warpcraft::prelude::*;
+///
+/// #[kernel(T = [f32, f64])]
+/// pub fn halve<T: Float>(x: Out<T>) {
+///     x.for_each(|_, x| *x *= 0.5f32.cast());
+/// }
+///
+/// fn halved<T: Float>(mut x: DeviceVec<T>) -> warpcraft::Result<DeviceVec<T>>
+/// where
+///     halve<T>: warpcraft::Launchable,
+/// {
+///     let device = x.device().clone();
+///     halve::<T>::launch(&device, Grid::covering(x.len()), &mut x).map(|()| x)
+/// }
+/// # fn main() -> warpcraft::Result<()> {
+/// assert_eq!(halved(DeviceVec::filled(&Device::cpu(), 1, 3.0f64)?)?.to_vec()?, [1.5]);
+/// # Ok(())
+/// # }
+/// ```
+pub trait Launchable: Compiled<()> {}
+
+impl<K: Compiled<()>> Launchable for K {}
 
 /// Gathers the arguments of one launch. `#[kernel]` writes the calls.
 pub struct Launcher<'a> {
@@ -41,12 +68,18 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    /// Queues the kernel.
+    /// Queues the kernel. One that `knows_its_place` gets every thread of its grid.
     ///
     /// # Safety
     /// `code` is the kernel's, each of its fields came from `lower`, and the arguments are still borrowed.
-    pub unsafe fn launch<K: Kernel>(self, code: Code, grid: Grid, kernel: &K) -> Result<()> {
-        let items = if self.has_out && !self.has_other_effects { Some(ITEMS_PER_THREAD) } else { None };
+    pub unsafe fn launch<K: Kernel>(
+        self,
+        code: Code,
+        grid: Grid,
+        knows_its_place: bool,
+        kernel: &K,
+    ) -> Result<()> {
+        let items = (self.has_out && !self.has_other_effects && !knows_its_place).then_some(ITEMS_PER_THREAD);
         let geometry = grid.geometry(self.kernel, items, self.shared_bytes, self.device.limits())?;
         // SAFETY: the caller's contract, and the geometry is within the limits.
         unsafe { self.device.launch(code, geometry, kernel) }

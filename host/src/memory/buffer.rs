@@ -17,6 +17,14 @@ pub struct Buffer {
     pub(crate) memory: Memory,
 }
 
+/// Compiles only if `T` fits any allocation, which may become its scratch.
+pub(super) const fn assert_element<T>() {
+    assert!(
+        size_of::<T>() > 0 && align_of::<T>() <= ALIGN,
+        "an element must have a size, and be aligned to at most 256 bytes"
+    );
+}
+
 impl Buffer {
     /// Room for `len` elements of `size` bytes.
     pub(crate) fn new(device: &Device, len: usize, size: usize, memory: Memory) -> Result<Self> {
@@ -27,12 +35,7 @@ impl Buffer {
     }
 
     pub(crate) fn of<T>(device: &Device, len: usize, memory: Memory) -> Result<Self> {
-        const {
-            assert!(
-                size_of::<T>() > 0 && align_of::<T>() <= ALIGN,
-                "an element must have a size, and be aligned to at most 256 bytes"
-            )
-        };
+        const { assert_element::<T>() };
         Self::new(device, len, size_of::<T>(), memory)
     }
 

@@ -39,7 +39,7 @@ impl<'a, T: Pod, Access> DeviceSlice<'a, T, Access> {
     }
 
     unsafe fn foreign(device: &'a Device, address: usize, len: usize) -> Self {
-        const { assert!(size_of::<T>() > 0, "an element must have a size") };
+        const { super::buffer::assert_element::<T>() };
         let address = if len == 0 { ALIGN } else { address };
         Self {
             column: Column { device, address, size: size_of::<T>(), layout: Layout::flat(len) },

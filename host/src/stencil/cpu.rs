@@ -40,7 +40,10 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
             1 => worker(0),
             workers => (0..workers).into_par_iter().try_for_each(worker),
         };
-        outcome.map_err(|what| error!(Trap, "an op {what}"))?;
+        outcome.map_err(|what| match what.ends_with(super::stage::ADVICE) {
+            true => error!(InvalidArgument, "an op {what}"),
+            false => error!(Trap, "an op {what}"),
+        })?;
     }
     Ok(())
 }

@@ -58,7 +58,11 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
         None => Ok(()),
         Some((work, Stray { stage, axis, offset })) => {
             let stage = &job.stages[work.step.stages.start + usize::from(stage)];
-            Err(error!(Trap, "{}", past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset)))
+            Err(error!(
+                InvalidArgument,
+                "{}",
+                past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset)
+            ))
         }
     }
 }

@@ -26,7 +26,8 @@ use std::sync::Arc;
 pub struct Pipeline<'a, S, T, const N: usize> {
     chain: Chain<'a>,
     last: S,
-    input: PhantomData<fn(T)>,
+    /// The chain has forgotten its types, so no subtype may stand in for these.
+    input: PhantomData<fn(S, T) -> (S, T)>,
 }
 
 impl<'a, T: Pod, Access> ArrayView<'a, T, Access> {

@@ -23,9 +23,12 @@ pub(super) fn name_of<S>() -> &'static str {
 pub(super) fn past_reach(name: &str, reach: &[usize], axis: u8, offset: i32) -> String {
     let axis = (usize::from(axis) + reach.len()).saturating_sub(RANK);
     format!(
-        "stencil `{name}` reads at offset {offset} along axis {axis}, past its REACH of {reach:?}; raise REACH"
+        "stencil `{name}` reads at offset {offset} along axis {axis}, past its REACH of {reach:?}; {ADVICE}"
     )
 }
+
+/// The end of that message. The CPU's loops leave by a panic, and this tells it from the stencil's own.
+pub(super) const ADVICE: &str = "raise REACH";
 
 /// Queues the kernel of one stage, or of two that are fused.
 pub(super) trait Tiled: Send + Sync {
@@ -67,7 +70,7 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Tiled for One<S, T, N> {
         let kernel =
             Single::<S, T, N> { tiling, op: *self.0.get(), constant: pod_read_unaligned(launch.constant) };
         // SAFETY: the caller's contract.
-        unsafe { launch.device.launch(S::code(), launch.geometry, &kernel) }
+        unsafe { launch.device.launch(S::__code(), launch.geometry, &kernel) }
     }
 }
 
@@ -93,7 +96,7 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
             constant: pod_read_unaligned(launch.constant),
         };
         // SAFETY: the caller's contract.
-        unsafe { launch.device.launch_blocks(S::code(), launch.blocks, 0, &kernel) }
+        unsafe { launch.device.launch_blocks(S::__code(), launch.blocks, 0, &kernel) }
     }
 
     unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens) {
@@ -107,7 +110,7 @@ pub(super) struct Pair<A, B, T, const N: usize>(AssumeSync<(A, B)>, Code, Phanto
 
 impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> Pair<A, B, T, N> {
     pub(super) fn if_declared(first: A, second: B) -> Option<Self> {
-        A::fused_with(B::code()).map(|code| Self(AssumeSync((first, second)), code, PhantomData))
+        A::fused_with(B::__code()).map(|code| Self(AssumeSync((first, second)), code, PhantomData))
     }
 }
 

@@ -19,7 +19,7 @@ fn sources<T: Number>(keys: &[T], parts: &Parts, order: Order) -> Vec<u64> {
 fn assert_sorted<T: Number>(found: &[T], keys: &[T], parts: &Parts, order: Order) {
     assert_equal(found, &picked(keys, &sources(keys, parts, order)));
     let checksum = |keys: &[T]| {
-        let bits = bytemuck::cast_slice::<T, T::Bits>(keys).iter().map(|bits| bits.cast::<u64>());
+        let bits = bytemuck::cast_slice::<T, T::__Bits>(keys).iter().map(|bits| bits.cast::<u64>());
         bits.fold(0u64, |sum, bits| sum.wrapping_add(bits.wrapping_mul(0x9e37_79b9_7f4a_7c15).swap_bytes()))
     };
     assert_eq!(checksum(found), checksum(keys));

@@ -85,7 +85,8 @@ impl KernelBuilder {
                 save("error.rs", &format!("{{ const _: () = panic!(\"{{}}\", {message:?}); }}"))
             }
             Err(error @ Error::NoRustSource(_))
-                if env::var("WARPCRAFT_REQUIRE_PTX").as_deref() != Ok("1") =>
+                if env::var_os("WARPCRAFT_REQUIRE_PTX")
+                    .is_none_or(|value| value.is_empty() || value == "0") =>
             {
                 println!(
                     "cargo::warning={} will run only on the CPU and the simulator: {error}",

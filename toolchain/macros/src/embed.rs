@@ -65,7 +65,7 @@ pub(crate) fn code(instance: &str) -> TokenStream {
         quote!(::warpcraft::__private::Ptx::Missing(#reason))
     };
     quote! {
-        fn code() -> ::warpcraft::__private::Code {
+        fn __code() -> ::warpcraft::__private::Code {
             ::warpcraft::__private::Code { ptx: #ptx, instance: [#instance, "", ""] }
         }
     }

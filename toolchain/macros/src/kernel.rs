@@ -3,7 +3,7 @@
 use crate::embed;
 use crate::instances::Choices;
 use crate::types::{bare, last_segment, with_lifetimes};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -95,6 +95,21 @@ impl VisitMut for CountReads {
     }
 }
 
+/// Whether some code seems to ask where its thread is. It may then count on a thread for each element.
+fn knows_its_place(code: TokenStream) -> bool {
+    code.into_iter().any(|token| match token {
+        TokenTree::Ident(word) => {
+            let word = word.to_string();
+            ["thread", "warp", "block"].contains(&&*word)
+                || ["index_1d", "index_2d", "index_3d", "thread_idx", "block_idx"]
+                    .iter()
+                    .any(|front| word.starts_with(front))
+        }
+        TokenTree::Group(group) => knows_its_place(group.stream()),
+        _ => false,
+    })
+}
+
 fn check_signature(function: &ItemFn) -> syn::Result<()> {
     let signature = &function.sig;
     if let ReturnType::Type(_, ty) = &signature.output {
@@ -102,6 +117,14 @@ fn check_signature(function: &ItemFn) -> syn::Result<()> {
     }
     if let Some(lifetime) = signature.generics.lifetimes().next() {
         return Err(Error::new_spanned(lifetime, "leave lifetimes out of a kernel's signature"));
+    }
+    if let Some(features) =
+        function.attrs.iter().find(|attribute| attribute.path().is_ident("target_feature"))
+    {
+        return Err(Error::new_spanned(
+            features,
+            "a kernel cannot need target features, which a launch does not check",
+        ));
     }
     signature.asyncness.map_or(Ok(()), |word| Err(Error::new_spanned(word, "a kernel cannot be async")))
 }
@@ -172,7 +195,7 @@ pub(crate) fn expand(choices: Choices, item: Item) -> syn::Result<TokenStream> {
                 const NAME: &'static str = #readable;
                 const ELEMENTS: u64 = {
                     let layout = 0;
-                    #(let layout = ::warpcraft::__private::mix(layout, #params::ELEMENTS);)*
+                    #(let layout = ::warpcraft::__private::mix_field::<#params::Raw>(layout, #params::ELEMENTS);)*
                     layout
                 };
 
@@ -212,8 +235,8 @@ fn launchers(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
     };
     let (lowered, arrays) =
         (parameters.iter().map(lower), parameters.iter().filter(|p| !p.is_passed).map(lower));
-    let code = quote!(<Self as ::warpcraft::__private::Compiled<()>>::code());
-    let label = name.to_string();
+    let code = quote!(<Self as ::warpcraft::__private::Compiled<()>>::__code());
+    let (label, knows_its_place) = (name.to_string(), knows_its_place(function.block.to_token_stream()));
     quote! {
         #[cfg(not(target_arch = "nvptx64"))]
         #[allow(dead_code, unused_mut, clippy::too_many_arguments, clippy::missing_safety_doc)]
@@ -223,7 +246,7 @@ fn launchers(function: &ItemFn, parameters: &[Parameter]) -> TokenStream {
             pub #unsafety fn launch(#device: &::warpcraft::Device, #grid: ::warpcraft::Grid, #(#inputs),*) -> ::warpcraft::Result<()> {
                 let mut #launch = ::warpcraft::__private::Launcher::new(#device, #label);
                 let arguments = __Arguments #turbofish(#(#lowered,)* ::core::marker::PhantomData);
-                unsafe { #launch.launch(#code, #grid, &arguments) }
+                unsafe { #launch.launch(#code, #grid, #knows_its_place, &arguments) }
             }
 
             /// The kernel's registers and shared memory on a GPU, and its occupancy with blocks of

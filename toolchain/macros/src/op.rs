@@ -49,7 +49,7 @@ fn for_struct(mut item: ItemStruct) -> TokenStream {
         let conditions = quote!(#(#conditions)*);
         let field_type = quote_spanned!(ty.span()=> <#ty as #value>);
         layouts.extend(
-            quote!(#conditions let layout = ::warpcraft::__private::mix(layout, #field_type::ELEMENTS);),
+            quote!(#conditions let layout = ::warpcraft::__private::mix_field::<#ty>(layout, #field_type::ELEMENTS);),
         );
         admissions
             .extend(quote!(#conditions let () = unsafe { #field_type::admit(&mut self.#member, device) }?;));

@@ -56,8 +56,8 @@ pub(crate) fn kernels(
 
             fn fused_with(_next: #private::Code) -> ::core::option::Option<#private::Code> {
                 #(
-                    if _next.instance == <#followers as #private::Compiled<#private::StencilKey<#output, #rank>>>::code().instance {
-                        let own = <Self as #private::Compiled<#private::StencilKey #arguments>>::code();
+                    if _next.instance == <#followers as #private::Compiled<#private::StencilKey<#output, #rank>>>::__code().instance {
+                        let own = <Self as #private::Compiled<#private::StencilKey #arguments>>::__code();
                         return ::core::option::Option::Some(#private::Code { instance: [#numbers, #name, ""], ..own });
                     }
                 )*

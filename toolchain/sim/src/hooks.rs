@@ -143,6 +143,20 @@ pub fn fence(device: bool) {
     });
 }
 
+/// Notes that the running thread takes its share of the `len` elements of an `Out`, which `out` identifies.
+#[track_caller]
+pub fn take_share(out: usize, len: usize) {
+    let site = Location::caller();
+    Run::with(|run| {
+        let threads = run.geometry.block_size() as u64;
+        let index = run.blocks[run.current.0].id * threads + run.current.1 as u64;
+        if run.checked {
+            let owners = (len as u64).min(run.geometry.block_count() * threads);
+            run.absent.entry(out).or_insert((owners, site)).0 -= u64::from(index < owners);
+        }
+    });
+}
+
 /// What an access does to memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {

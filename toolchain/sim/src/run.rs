@@ -5,7 +5,7 @@ use crate::counters::AccessCounts;
 use crate::order::{Published, Time};
 use crate::shadow::Shadow;
 use corosensei::Yielder;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 use std::ptr;
 
@@ -60,6 +60,8 @@ pub(crate) struct Run {
     pub(crate) idle_polls: usize,
     pub(crate) idle_switches: usize,
     pub(crate) last_poll: Option<(u64, usize, &'static std::panic::Location<'static>)>,
+    /// For each `Out` that a thread has visited, the threads with elements of it that have not yet, and the place.
+    pub(crate) absent: FxHashMap<usize, (u64, &'static std::panic::Location<'static>)>,
     pub(crate) bug: Option<String>,
 }
 
@@ -84,6 +86,7 @@ impl Run {
             idle_polls: 0,
             idle_switches: 0,
             last_poll: None,
+            absent: FxHashMap::default(),
             bug: None,
         }
     }

@@ -27,7 +27,14 @@ pub fn simulate(
 ) -> Result<(), Fault> {
     let run = RefCell::new(Run::new(geometry, Some(seed), counts.as_deref().copied()));
     schedule(&run, &mut (0..geometry.block_count()), LIVE_BLOCKS, &AtomicBool::new(false), kernel)?;
-    if let (Some(counts), Some(counted)) = (counts, run.into_inner().counts) {
+    let run = run.into_inner();
+    if let Some((threads, site)) = run.absent.values().filter(|(threads, _)| *threads > 0).min() {
+        return Err(Fault::Bug(format!(
+            "{threads} threads skip the `for_each` at {site}, so their elements are never written; \
+             call it in every thread, or write through a `Scatter`"
+        )));
+    }
+    if let (Some(counts), Some(counted)) = (counts, run.counts) {
         *counts = counted;
     }
     Ok(())

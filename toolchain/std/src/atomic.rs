@@ -4,7 +4,7 @@ use crate::arch::{Address, Atomic as Op, memory};
 use crate::number::{Kind, Number};
 use core::marker::PhantomData;
 
-/// The types that have atomics: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`.
+/// The types that have atomics: `u32`, `i32`, `u64`, `i64`, `f32` and `f64`. This trait is sealed.
 #[diagnostic::on_unimplemented(message = "`{Self}` has no atomics; use a 32- or 64-bit integer or float")]
 pub trait AtomicNumber: Number {}
 
@@ -85,7 +85,7 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_add(self, value: T) -> T {
-        self.apply(if const { T::KIND.is_float() } { Op::AddFloat } else { Op::Add }, value)
+        self.apply(if const { T::__KIND.is_float() } { Op::AddFloat } else { Op::Add }, value)
     }
 
     /// Subtracts.
@@ -99,7 +99,7 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_min(self, value: T) -> T {
-        match T::KIND {
+        match T::__KIND {
             Kind::Unsigned => self.apply(Op::MinUnsigned, value),
             Kind::Signed => self.apply(Op::MinSigned, value),
             Kind::Float { .. } => self.update(|old| T::minimum_of(old, value)),
@@ -110,7 +110,7 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn fetch_max(self, value: T) -> T {
-        match T::KIND {
+        match T::__KIND {
             Kind::Unsigned => self.apply(Op::MaxUnsigned, value),
             Kind::Signed => self.apply(Op::MaxSigned, value),
             Kind::Float { .. } => self.update(|old| T::maximum_of(old, value)),

@@ -32,6 +32,12 @@ macro_rules! define_float {
                 Self::is_less(self.abs(), Self::HIGHEST)
             }
 
+            /// The fractional part.
+            #[inline(always)]
+            fn fract(self) -> Self {
+                Self::difference_of(self, self.trunc())
+            }
+
             /// Raises to an integer power, by repeated squaring.
             #[inline]
             fn powi(self, n: i32) -> Self {

@@ -138,7 +138,8 @@ impl<T: Copy> Global<T> {
         unsafe { memory::store_bytes(self.place(size), from, size, piece) }
     }
 
-    /// Writes the element, though other threads may be doing so. Each aligned piece ends up as one of theirs.
+    /// Writes the element, though other threads may be doing so. Each aligned piece of up to 8 bytes ends up as
+    /// one of theirs.
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub unsafe fn write_contended(self, value: T) {

@@ -45,14 +45,15 @@ pub struct Code {
 /// Says that PTX was compiled for `Self` at `Key`. Attributes implement it.
 ///
 /// # Safety
-/// The entry points that `code` names were compiled from these very types.
+/// The entry points that `__code` names were compiled from these very types.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no GPU code for these types",
-    note = "put `#[op]` on the impl; a generic op or kernel must list the types that it is used with, as in `#[op(T = [f32, f64])]`"
+    note = "put `#[op]` on the impl; a generic op or kernel must list the types that it is used with, as in `#[op(T = [f32, f64])]`",
+    note = "in a generic function, add a bound such as `where Scale<T>: Map<T>` or `where add<T>: warpcraft::Launchable`"
 )]
 pub unsafe trait Compiled<Key> {
     /// Names the entry points.
-    fn code() -> Code;
+    fn __code() -> Code;
 }
 
 /// Joins two layout summaries.
@@ -63,6 +64,11 @@ pub const fn mix(a: u64, b: u64) -> u64 {
 /// A summary of a type's size and alignment.
 pub const fn layout_of<T>() -> u64 {
     mix(size_of::<T>() as u64, align_of::<T>() as u64)
+}
+
+/// Adds to a summary a field of type `T` that points at `elements`. The sizes of the fields fix their places.
+pub const fn mix_field<T>(summary: u64, elements: u64) -> u64 {
+    mix(mix(summary, layout_of::<T>()), elements)
 }
 
 /// A summary of all the types that a kernel shares with the host. The PTX records the GPU's, and the

@@ -74,13 +74,14 @@ pub enum Wide {
 }
 
 /// What the built-in ops need of a number. Nothing here panics: integers wrap, and dividing one by zero
-/// gives zero. None of it takes `self`, so it stays out of users' method calls.
+/// gives zero. None of it takes `self`, so it stays out of users' method calls. It still shares a namespace
+/// with their traits, so a new item needs a name that starts with `__`.
 #[allow(missing_docs)]
 pub trait Primitive: Pod + PartialOrd + Send + Sync {
-    const NAME: &'static str;
-    const KIND: Kind;
+    const __NAME: &'static str;
+    const __KIND: Kind;
     /// The unsigned integer of the same size.
-    type Bits: Number;
+    type __Bits: Number;
     /// The narrowest type in which sixteen of them add up as they do in [`Number::Sum`].
     type PartialSum: Number;
 
@@ -149,9 +150,9 @@ macro_rules! integers {
         }
 
         impl Primitive for $type {
-            const NAME: &'static str = stringify!($type);
-            const KIND: Kind = Kind::$kind;
-            type Bits = $bits;
+            const __NAME: &'static str = stringify!($type);
+            const __KIND: Kind = Kind::$kind;
+            type __Bits = $bits;
             type PartialSum = $partial;
             inline! {
                 to_wide(x: Self) -> Wide = Wide::$kind(x.into());
@@ -191,9 +192,9 @@ macro_rules! floats {
         }
 
         impl Primitive for $type {
-            const NAME: &'static str = stringify!($type);
-            const KIND: Kind = Kind::Float { fraction_bits: Self::MANTISSA_DIGITS - 1 };
-            type Bits = $bits;
+            const __NAME: &'static str = stringify!($type);
+            const __KIND: Kind = Kind::Float { fraction_bits: Self::MANTISSA_DIGITS - 1 };
+            type __Bits = $bits;
             type PartialSum = $real;
             inline! {
                 to_wide(x: Self) -> Wide = Wide::$wide($up(x));

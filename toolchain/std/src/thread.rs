@@ -112,7 +112,8 @@ pub fn device_fence() {
     sync::fence(Scope::Device);
 }
 
-/// [`device_fence`] that also orders accesses for the host and other GPUs.
+/// [`device_fence`] that also orders accesses for the host and other GPUs. Atomics reach only this device, so
+/// the host must still wait for the launch before it reads.
 #[inline(always)]
 pub fn system_fence() {
     sync::fence(Scope::System);

@@ -130,8 +130,8 @@ unsafe impl<K: Key, const PAIRED: bool> Kernel for SortFinish<K, PAIRED> {
 
 // SAFETY: the entry points below have these names, and the host asks for no others.
 unsafe impl<K: Key, const PAIRED: bool> Compiled<()> for SortFinish<K, PAIRED> {
-    fn code() -> Code {
-        code([if PAIRED { "pairs" } else { K::NAME }, "", ""])
+    fn __code() -> Code {
+        code([if PAIRED { "pairs" } else { K::__NAME }, "", ""])
     }
 }
 

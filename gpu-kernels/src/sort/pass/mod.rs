@@ -94,8 +94,8 @@ unsafe impl<K: Key, V: Pod, const SHAPE: usize> Kernel for SortPass<K, V, SHAPE>
 
 // SAFETY: the entry points below have these names, and the host asks for no others.
 unsafe impl<K: Key, V, const SHAPE: usize> Compiled<()> for SortPass<K, V, SHAPE> {
-    fn code() -> Code {
-        code([K::NAME, ["bare", "u32", "u64"][size_of::<V>() / 4], ["0", "1", "2"][SHAPE]])
+    fn __code() -> Code {
+        code([K::__NAME, ["bare", "u32", "u64"][size_of::<V>() / 4], ["0", "1", "2"][SHAPE]])
     }
 }
 

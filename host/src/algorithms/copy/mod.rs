@@ -58,7 +58,7 @@ where
     // SAFETY: the caller's contract.
     unsafe {
         to.device.launch_blocks(
-            TransposePacked::<SIZE>::code(),
+            TransposePacked::<SIZE>::__code(),
             blocks,
             TransposePacked::<SIZE>::SHARED_BYTES,
             &kernel,
@@ -81,7 +81,7 @@ where
         // SAFETY: the caller's contract, and a piece's offsets fit an `i32`.
         unsafe {
             to.device.launch_blocks(
-                PermuteTiled::<U>::code(),
+                PermuteTiled::<U>::__code(),
                 plan::blocks(kernel.tiles as usize, limits),
                 PermuteTiled::<U>::SHARED_BYTES,
                 &kernel,

@@ -44,7 +44,7 @@ where
     // SAFETY: the caller's contract, and the kernels and the CPU form stay within the shape.
     unsafe {
         if input.is_contiguous() && output.is_contiguous() {
-            return flat(F::code(), mapping, Some(input), output);
+            return flat(F::__code(), mapping, Some(input), output);
         }
         let axes = input
             .shape()
@@ -56,7 +56,7 @@ where
             return cpu::strided(&mapping, &dims);
         }
         let kernel = strided(mapping, dims, [input, output]);
-        device.launch_blocks(F::code(), kernel.packs.div_ceil(THREADS), 0, &kernel)
+        device.launch_blocks(F::__code(), kernel.packs.div_ceil(THREADS), 0, &kernel)
     }
 }
 
@@ -84,7 +84,7 @@ where
             types: PhantomData,
         };
         // SAFETY: the output is the caller's or a scratch copy of it, and is contiguous.
-        unsafe { flat(G::code(), mapping, None, output) }
+        unsafe { flat(G::__code(), mapping, None, output) }
     })
 }
 

@@ -61,13 +61,13 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
         // SAFETY: the caller's contract.
         unsafe {
             self.device.launch_blocks(
-                C::code(),
+                C::__code(),
                 tiles.div_ceil(MergeSplits::<C, I>::TILES),
                 0,
                 &MergeSplits(merging),
             )?;
             self.device.launch_blocks(
-                C::code(),
+                C::__code(),
                 tiles,
                 Merging::<C, I>::shared_bytes(THREADS),
                 &MergePass(merging),
@@ -94,7 +94,13 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
         let tiles = SortTiles(Merging { input: [sides[0]; 2], output: after(0), ..self.merging });
         // SAFETY: the caller's contract, and the spare columns are as long as the data wherever they are used.
         unsafe {
-            self.device.launch_sized(C::code(), len.div_ceil(run), threads, shared_bytes(threads), &tiles)?;
+            self.device.launch_sized(
+                C::__code(),
+                len.div_ceil(run),
+                threads,
+                shared_bytes(threads),
+                &tiles,
+            )?;
             (0..passes).try_for_each(|pass| {
                 self.merge([after(pass); 2], after(pass + 1), run << pass, 2 * (run << pass))
             })
@@ -169,6 +175,6 @@ pub(crate) unsafe fn is_sorted<C: Compare<I::Item>, I: Columns>(
             types: PhantomData,
         };
         fill(*flag, &[1])?;
-        each_with(device, C::code(), input.len().saturating_sub(1), job)
+        each_with(device, C::__code(), input.len().saturating_sub(1), job)
     }
 }

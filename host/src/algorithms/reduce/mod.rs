@@ -103,27 +103,59 @@ where
             && along.len() <= 1
             && along.iter().all(|dim| dim.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1))
         {
-            flat(reduction, input)
+            flat(device, reduction, input.len())
         } else {
             along_axes(device, reduction, &kept, &along)
         }
     }
 }
 
-unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
-    mut reduction: Reduction<R, I, O>,
-    input: &Operands<'_>,
+/// [`reduce`] from one run of `len` elements, more than none, to one element, on a device that launches kernels.
+/// Building no layouts saves a small reduction a tenth of its time.
+///
+/// # Safety
+/// As there, and each side is one column at this address.
+pub(crate) unsafe fn reduce_run<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    op: R,
+    device: &Device,
+    [from, to]: [usize; 2],
+    len: usize,
 ) -> Result<()> {
-    let (device, len, acc) = (input.device(), input.len(), size_of::<R::Acc>());
+    let (mut input, mut output) = ([Global::NULL; MAX_COLUMNS], [Global::NULL; MAX_COLUMNS]);
+    input[0] = Global::new(from, from..from + len * I::SIZES[0], false);
+    output[0] = Global::new(to, to..to + O::SIZES[0], true);
+    // SAFETY: the caller's contract, and the op goes straight to the device.
+    unsafe {
+        flat(
+            device,
+            Reduction::<R, I, O> {
+                op: admit(device, op)?,
+                input,
+                output,
+                partials: Global::NULL,
+                types: PhantomData,
+            },
+            len,
+        )
+    }
+}
+
+unsafe fn flat<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    device: &Device,
+    mut reduction: Reduction<R, I, O>,
+    len: usize,
+) -> Result<()> {
+    let acc = size_of::<R::Acc>();
     let tiles = len.div_ceil(ReduceFlat::<R, I, O>::TILE);
     let blocks = plan::flat_blocks(tiles, Workspace::ROOM / acc.max(1), device.limits());
     let workspace = (blocks > 1).then(|| Workspace::claim(device, 0, blocks * acc)).transpose()?;
     let ended = workspace.as_ref().map_or(Global::NULL, Workspace::counter);
     reduction.partials = workspace.as_ref().map_or(Global::NULL, Workspace::room);
-    let aligned = input.is_aligned(0, ReduceFlat::<R, I, O>::LEN);
+    let aligned = (I::SIZES.iter().zip(reduction.input))
+        .all(|(size, column)| column.address().is_multiple_of(ReduceFlat::<R, I, O>::LEN * size));
     let kernel = ReduceFlat { reduction, ended, len, warp_tiles: tiles.div_ceil(blocks * WARPS), aligned };
     // SAFETY: the caller's contract; the counter is zero and each block has a partial.
-    unsafe { device.launch_blocks(R::code(), blocks, 0, &kernel) }
+    unsafe { device.launch_blocks(R::__code(), blocks, 0, &kernel) }
         .map(|()| workspace.map_or((), Workspace::release))
 }
 
@@ -159,7 +191,12 @@ where
         let block_per_row = parts > plan::MOST_PARTS_A_THREAD;
         let kernel =
             ReduceFinish { reduction, kept: dims::walk(kept.iter().copied()), rows, parts, block_per_row };
-        device.launch_blocks(R::code(), if block_per_row { rows } else { rows.div_ceil(THREADS) }, 0, &kernel)
+        device.launch_blocks(
+            R::__code(),
+            if block_per_row { rows } else { rows.div_ceil(THREADS) },
+            0,
+            &kernel,
+        )
     }
 }
 
@@ -198,5 +235,5 @@ where
     };
     let shared_bytes = if plan.warps > 1 { THREADS * size_of::<R::Acc>() } else { 0 };
     // SAFETY: the caller's contract.
-    unsafe { device.launch_blocks(R::code(), plan.row_blocks * piece.parts, shared_bytes, &kernel) }
+    unsafe { device.launch_blocks(R::__code(), plan.row_blocks * piece.parts, shared_bytes, &kernel) }
 }

@@ -128,7 +128,7 @@ impl<R: Reduce<I::Item>, I: Columns> Scan<R, I> {
         let aligned = [input.is_none_or(|input| input.is_aligned(0, pack)), output.is_aligned(0, pack)];
         let kernel = ScanTiles { scanning, heads, runs, look_back, len, aligned };
         // SAFETY: the caller's contract, and the alignment has been checked.
-        unsafe { device.launch_blocks(R::code(), tiles, ScanTiles::<R, I, O>::SHARED_BYTES, &kernel) }
+        unsafe { device.launch_blocks(R::__code(), tiles, ScanTiles::<R, I, O>::SHARED_BYTES, &kernel) }
     }
 }
 
@@ -150,5 +150,5 @@ where
         ScanColumns { scanning, inner: Divisor::new(inner), columns, len, share_bits: sharers.ilog2() };
     let blocks = columns.div_ceil(THREADS >> kernel.share_bits);
     // SAFETY: the caller's contract.
-    unsafe { device.launch_blocks(R::code(), blocks, ScanColumns::<R, I, O>::SHARED_BYTES, &kernel) }
+    unsafe { device.launch_blocks(R::__code(), blocks, ScanColumns::<R, I, O>::SHARED_BYTES, &kernel) }
 }

@@ -70,7 +70,7 @@ pub(crate) unsafe fn passing<P: Predicate<I::Item>, I: Columns>(
             types: PhantomData,
         };
         let rooms = arrayvec::ArrayVec::<_, 2>::from_iter(outputs.iter().map(|output| output.len()));
-        run(device, P::code(), selection(rule, input.len(), &rooms, count)?)
+        run(device, P::__code(), selection(rule, input.len(), &rooms, count)?)
     }
 }
 
@@ -109,7 +109,7 @@ pub(crate) unsafe fn nonzero(numbers: Numbers<'_>, write: Where<'_>, count: &Col
         let magnitude = K::MAX >> u32::from(numbers.kind.is_float());
         let rule = Nonzero::<K> { input: staged.column().global(false), indices, columns, magnitude };
         // SAFETY: the caller's contract.
-        unsafe { run(count.device, Select::<Nonzero<K>>::code(), selection(rule, numbers.column.len(), &[room], count)?) }
+        unsafe { run(count.device, Select::<Nonzero<K>>::__code(), selection(rule, numbers.column.len(), &[room], count)?) }
     })
 }
 
@@ -137,7 +137,7 @@ pub(crate) unsafe fn unique(
     by_width!(keys.column.size, K => {
         let selection = selection(rule::<K>(keys.like(staged.column()), output), keys.column.len(), room.as_slice(), count)?;
         // SAFETY: the caller's contract.
-        unsafe { run(count.device, Select::<NewKeys<K>>::code(), Selection { bits, ranks, ..selection }) }
+        unsafe { run(count.device, Select::<NewKeys<K>>::__code(), Selection { bits, ranks, ..selection }) }
     })
 }
 

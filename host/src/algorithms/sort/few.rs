@@ -34,6 +34,6 @@ pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, indices: Option<Column<'_>>
         ranking: keys.ranking(),
     };
     // SAFETY: the caller's contract, and the workspace has room for the keys.
-    unsafe { device.launch_blocks(SortFew::<K>::code(), blocks, 32 * blocks * size_of::<K>(), &kernel) }
+    unsafe { device.launch_blocks(SortFew::<K>::__code(), blocks, 32 * blocks * size_of::<K>(), &kernel) }
         .map(|()| workspace.release())
 }

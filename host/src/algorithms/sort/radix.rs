@@ -135,9 +135,9 @@ impl<K: Key> Radix<'_, K> {
         unsafe {
             if plan.finish.is_some() {
                 let survey = SortSurvey { input, sample, len: rows.len, capacity, ranking };
-                device.launch_blocks(SortSurvey::<K>::code(), 1, SortSurvey::<K>::SHARED_BYTES, &survey)?;
+                device.launch_blocks(SortSurvey::<K>::__code(), 1, SortSurvey::<K>::SHARED_BYTES, &survey)?;
             }
-            device.launch_blocks(SortHistogram::<K>::code(), blocks, shared_bytes, &histogram)
+            device.launch_blocks(SortHistogram::<K>::__code(), blocks, shared_bytes, &histogram)
         }
         .map(|()| workspace.map_or((), Workspace::release))
     }
@@ -228,7 +228,7 @@ impl<K: Key> Radix<'_, K> {
         let tuning = self.plan.pass;
         let blocks = (pass.tiles as usize).min(tuning.blocks as usize * self.device.multiprocessors());
         let (code, shared_bytes) =
-            (SortPass::<K, V, SHAPE>::code(), pass_shared_bytes(tuning, size_of::<K>(), size_of::<V>()));
+            (SortPass::<K, V, SHAPE>::__code(), pass_shared_bytes(tuning, size_of::<K>(), size_of::<V>()));
         // SAFETY: the caller's contract, and the plan's tuning is the kernel's.
         unsafe {
             self.device.launch_sized(
@@ -255,7 +255,7 @@ impl<K: Key> Radix<'_, K> {
         };
         let kernel = SortFinish::<K, PAIRED> { buckets, order: self.ranking.order };
         let (code, shared_bytes) =
-            (SortFinish::<K, PAIRED>::code(), SortFinish::<K, PAIRED>::shared_bytes(threads));
+            (SortFinish::<K, PAIRED>::__code(), SortFinish::<K, PAIRED>::shared_bytes(threads));
         // SAFETY: the passes have been queued, and there is a bound for each block and one more.
         unsafe {
             each(self.device, blocks + 1, buckets)?;

@@ -58,7 +58,7 @@ unsafe fn launch<K: Key, E: Sortable, const INDEXED: bool>(
         ranking: keys.ranking(),
         element: PhantomData,
     };
-    let (code, blocks) = (SortRows::<K, E, INDEXED>::code(), rows.count.div_ceil(threads / group));
+    let (code, blocks) = (SortRows::<K, E, INDEXED>::__code(), rows.count.div_ceil(threads / group));
     // SAFETY: the caller's contract.
     unsafe {
         keys.column.device.launch_sized(code, blocks, threads, threads * ROW_ITEMS * size_of::<E>(), &kernel)

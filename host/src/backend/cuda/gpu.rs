@@ -40,14 +40,29 @@ pub(crate) fn count() -> Result<usize> {
     }
 }
 
-/// Puts back the context that another library had made current on this thread.
-pub(super) struct Entered(sys::CUcontext);
+/// Puts back what another library had set on this thread.
+pub(super) struct Entered {
+    context: Option<sys::CUcontext>,
+    capture_mode: sys::CUstreamCaptureMode,
+}
+
+impl Entered {
+    /// Unless a thread relaxes, another's capture of any stream forbids it to wait or to pin memory. Its own
+    /// stream's capture still does forbid waiting.
+    fn relaxing(context: Option<sys::CUcontext>) -> Self {
+        let mut capture_mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the driver swaps one mode for another.
+        unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut capture_mode) };
+        Self { context, capture_mode }
+    }
+}
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: it was current a moment ago.
-            unsafe { sys::cuCtxSetCurrent(self.0) };
+        // SAFETY: both were the thread's a moment ago.
+        unsafe {
+            sys::cuThreadExchangeStreamCaptureMode(&mut self.capture_mode);
+            self.context.map(|context| sys::cuCtxSetCurrent(context));
         }
     }
 }
@@ -118,7 +133,12 @@ impl Gpu {
             10 * major + minor,
         );
 
-        let _restore = Entered(current_context()?);
+        ensure!(
+            attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            Unavailable,
+            "GPU {index} ({name}) has no stream-ordered memory pools under this driver; set WARPCRAFT_DEVICE=cpu to run without it"
+        );
+        let _restore = Entered::relaxing(Some(current_context()?));
         let context = cust::context::Context::new(device).map_err(failed)?;
         let pool = Self::create_pool(device)?;
         Ok(Self {
@@ -170,11 +190,12 @@ impl Gpu {
     pub(super) fn enter(&self) -> Result<Entered> {
         let current = current_context()?;
         if current == self.context.as_raw() {
-            return Ok(Entered(null_mut()));
+            return Ok(Entered::relaxing(None));
         }
         // SAFETY: the context is retained for good.
         check(unsafe { sys::cuCtxSetCurrent(self.context.as_raw()) }, "enter the CUDA context")?;
-        Ok(Entered(current))
+        // With no context the CUDA runtime would choose GPU 0 itself, so that one can stay.
+        Ok(Entered::relaxing((!current.is_null() || self.index > 0).then_some(current)))
     }
 
     /// What the driver has free, and what the pool holds unused. The context must be current.

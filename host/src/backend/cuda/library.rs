@@ -95,11 +95,11 @@ mod tests {
         let entries = [
             Entry::of::<map::MapStrided<map::Apply<Cast<u8>>, (f64,), (u8,)>>(<Cast<u8> as Compiled<
                 MapKey<f64>,
-            >>::code()),
+            >>::__code()),
             Entry::of::<reduce::ReduceAxes<ArgMax, (half::f16,), (u64,), 4, 2>>(<ArgMax as Compiled<
                 ReduceKey<half::f16>,
-            >>::code()),
-            Entry::of::<sort::SortPass<u64, u32, 2>>(sort::SortPass::<u64, u32, 2>::code()),
+            >>::__code()),
+            Entry::of::<sort::SortPass<u64, u32, 2>>(sort::SortPass::<u64, u32, 2>::__code()),
         ];
         for entry in entries {
             assert_eq!(cut(entry).unwrap().1.matches(".entry").count(), 1);

@@ -64,7 +64,8 @@ forward! {
         cuCtxSetSharedMemConfig cuDestroyExternalMemory cuDeviceGetCount cuDevicePrimaryCtxRelease_v2
         cuDevicePrimaryCtxReset_v2 cuDriverGetVersion cuEventDestroy_v2 cuEventQuery cuEventSynchronize
         cuGraphDestroy cuGraphExecDestroy cuInit cuLinkDestroy cuMemFreeHost cuMemFree_v2 cuMemcpy2D_v2
-        cuModuleUnload cuStreamDestroy_v2 cuStreamSynchronize cuSurfObjectDestroy cuTexObjectDestroy;
+        cuModuleUnload cuStreamDestroy_v2 cuStreamSynchronize cuSurfObjectDestroy cuTexObjectDestroy
+        cuThreadExchangeStreamCaptureMode;
     (a b):
         cuArray3DCreate_v2 cuArray3DGetDescriptor_v2 cuCtxGetApiVersion cuCtxGetLimit
         cuCtxGetStreamPriorityRange cuCtxSetLimit cuDeviceGet cuDevicePrimaryCtxRetain

@@ -62,7 +62,13 @@ impl Function {
         }
         // SAFETY: the module is loaded, and the name ends in a zero.
         let found = unsafe { sys::cuModuleGetFunction(&mut function.handle, module, name.as_ptr()) };
-        ensure!(found == sys::cudaError_enum::CUDA_SUCCESS, Ptx, "the PTX has no entry point `{entry}`");
+        ensure!(
+            found != sys::cudaError_enum::CUDA_ERROR_NOT_FOUND,
+            Ptx,
+            "the PTX has no entry point `{entry}`"
+        );
+        // A driver that loads lazily does so here.
+        check(found, &format!("load `{entry}`"))?;
         function.max_threads = function.attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         // More than 48 KB of shared memory has to be asked for.
         let all = gpu.limits.shared_bytes + warpcraft_sim::RESERVED_SHARED as usize;

@@ -22,15 +22,28 @@ fn describe(code: u32) -> String {
 fn classify(code: u32) -> (ErrorKind, &'static str) {
     match code {
         2 => (ErrorKind::OutOfMemory, ""),
-        34 | 35 | 222 | 500 => (ErrorKind::Unavailable, "; install a current NVIDIA driver"),
-        803 | 804 => (
+        34 | 36 | 222 | 500 => (ErrorKind::Unavailable, "; install a current NVIDIA driver"),
+        221 | 223 => (
+            ErrorKind::Unavailable,
+            "; the kernels need the driver's PTX compiler, so install that or enable it",
+        ),
+        804 => (
+            ErrorKind::Unavailable,
+            "; this GPU cannot use CUDA's compatibility libraries, so take those off the library path",
+        ),
+        702 => (
+            ErrorKind::Trap,
+            ". A kernel ran longer than a GPU that drives a display allows, which ends the CUDA context of every handle \
+             on it until the process restarts. Split the work, or use another GPU",
+        ),
+        803 => (
             ErrorKind::Unavailable,
             "; the driver's library and kernel module differ, which a restart usually mends",
         ),
         46 | 100..=102 | 802 => (ErrorKind::Unavailable, ""),
         200 | 209 | 218 | 300 => (ErrorKind::Ptx, ""),
         701 => (ErrorKind::Grid, "; use smaller blocks"),
-        700 | 702 | 710 | 714..=719 => (
+        700 | 710 | 714..=719 => (
             ErrorKind::Trap,
             ". A kernel panicked or made a bad access, which ends the CUDA context of every handle on this GPU \
              until the process restarts. Run with WARPCRAFT_DEVICE=sim for the message, block and thread",

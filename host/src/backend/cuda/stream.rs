@@ -172,7 +172,7 @@ impl Backend for Stream {
 
     unsafe fn free(&self, address: usize, bytes: usize, memory: Memory) {
         // SAFETY: the caller's contract. Whatever touches pinned memory waits before it returns.
-        // A free fails only in a context that has ended, which took its memory with it.
+        // A free fails in a context that has ended, which took its memory with it, and in a capture, which the docs forbid.
         _ = self.call(|gpu, raw| unsafe {
             match memory {
                 Memory::Device => _ = sys::cuMemFreeAsync(address as u64, raw),

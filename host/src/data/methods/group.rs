@@ -178,13 +178,24 @@ macro_rules! methods {
         }
 
         /// [`histogram`](Self::histogram) into existing data. Its length is the number of bins.
-        fn histogram_into(&self, range: impl RangeBounds<T>, mut out: impl DataMut<u64>) -> Result<()>
+        fn histogram_into<I: IndexType>(
+            &self,
+            range: impl RangeBounds<T>,
+            mut out: impl DataMut<I>,
+        ) -> Result<()>
         where
             T: Number,
         {
+            if size_of::<I>() < size_of::<u64>() {
+                run::expect_fit::<I>(self.len())?;
+                return self
+                    .histogram(out.len(), range)?
+                    .view(column(&out).layout.shape())?
+                    .cast_into(&mut out);
+            }
             let (division, shape) = (group::bins(out.len(), range)?, column(&out).layout);
             run::filled(&mut out, self.device(), shape.shape())?
-                // SAFETY: the output is flat, borrowed exclusively, and has a count for each bin.
+                // SAFETY: the output is flat, borrowed exclusively, and has 64 bits for each bin.
                 .write(|out| unsafe { group::histogram(column(self), division, &out.0[0]) })
         }
     };

@@ -136,7 +136,7 @@ impl<'a> Picks<'a> {
     ) -> Result<Self> {
         let (indices, rows) =
             (beside("the array of indices", indices, table.device())?, table.0[0].layout.axis_len(0)?);
-        let (row, signed) = (&table.shape()[1..], matches!(X::Item::KIND, number::Kind::Signed));
+        let (row, signed) = (&table.shape()[1..], matches!(X::Item::__KIND, number::Kind::Signed));
         let layout = Layout::contiguous(&[indices.layout.shape(), row].concat())?;
         Ok(Self { indices: Staged::to_read(indices)?, signed, table: [rows, row.iter().product()], layout })
     }

@@ -284,7 +284,7 @@ macro_rules! methods {
         /// assert_eq!(x.search_sorted(&needles, Side::Right)?.to_vec()?, [3, 4]);
         /// # Ok::<(), warpcraft::Error>(())
         /// ```
-        fn search_sorted<N: Data<T>>(&self, needles: N, side: Side) -> Result<<N::Kind as Kind>::Owned<u64>>
+        fn search_sorted<N: Data<T>>(&self, needles: N, side: Side) -> Result<Owned<N, u64>>
         where
             T: Number,
         {
@@ -408,7 +408,7 @@ pub(in crate::data) unsafe fn is_sorted<S: Source<Item: Number> + ?Sized>(
 ) -> Result<()> {
     // SAFETY: the caller's contract, and a key has the size of a number.
     unsafe {
-        by_width!(size_of::<S::Item>(), K => is_sorted_by::<_, (K,)>(Ranking::<K>::new(S::Item::KIND, false), &input(data)?, flag))
+        by_width!(size_of::<S::Item>(), K => is_sorted_by::<_, (K,)>(Ranking::<K>::new(S::Item::__KIND, false), &input(data)?, flag))
     }
 }
 
@@ -426,7 +426,7 @@ pub(in crate::data) fn both<'a, S: Source + ?Sized>(
 pub(in crate::data) unsafe fn merge<T: Number>(inputs: &[Operands<'_>; 2], out: &Operands<'_>) -> Result<()> {
     // SAFETY: the caller's contract, and a key has the size of a number.
     unsafe {
-        by_width!(size_of::<T>(), K => merge_by::<_, (K,)>(Ranking::<K>::new(T::KIND, false), inputs.each_ref(), out))
+        by_width!(size_of::<T>(), K => merge_by::<_, (K,)>(Ranking::<K>::new(T::__KIND, false), inputs.each_ref(), out))
     }
 }
 

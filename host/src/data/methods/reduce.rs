@@ -279,6 +279,13 @@ pub(in crate::data) fn reduce_into<S: Source + ?Sized, R: Reduce<S::Item>, O: Si
     op: R,
     out: &mut O,
 ) -> Result<()> {
+    if let (None, Some((device, from, len @ 1..)), Some((other, to, 1))) = (&axes, data.__run(), out.__run())
+        && device == other
+        && !device.is_cpu()
+    {
+        // SAFETY: the output is borrowed exclusively, and is one element on the input's device.
+        return unsafe { reduce::reduce_run::<R, S::Columns, O::Columns>(op, device, [from, to], len) };
+    }
     let input = input(data)?;
     let (reduced, shape) = resolve(&input, axes)?;
     // SAFETY: the output is borrowed exclusively, and has the result's shape and the input's device.

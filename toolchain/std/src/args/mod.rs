@@ -8,6 +8,7 @@ pub use out::{Extent, ForEach, ITEMS_PER_THREAD, Out, RawOut};
 pub use value::{Accepts, ByValue, Table, Value};
 pub use view::{Atomics, Position, RawView, Scatter, Slice, View, counted};
 
+use crate::atomic::Atomic;
 use crate::kernel::layout_of;
 use crate::shared::{self, Shared, SharedArray};
 
@@ -71,3 +72,15 @@ unsafe impl<T: Copy + 'static, const N: usize> Param for SharedArray<'_, T, N> {
         SharedArray(shared::dynamic(raw.offset as usize, N))
     }
 }
+
+/// Elements may be in use by other threads, or out of the host's reach, so only the type is shown.
+macro_rules! debug {
+    ($($name:ident $($rank:ident)?),*) => {$(
+        impl<T $(, const $rank: usize)?> core::fmt::Debug for $name<'_, T $(, $rank)?> {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+debug!(Table, Atomic, Shared, SharedArray N, View N, Out N, Atomics N, Scatter N);

@@ -124,7 +124,8 @@ pub trait ForEach: Sealed {
     /// Calls `f` with each index and element that belongs to this thread.
     ///
     /// The threads of the launch cover every element between them, whatever the grid, and neighbouring
-    /// threads get neighbouring elements. An element starts with the value that the array held.
+    /// threads get neighbouring elements. So if one thread calls this, all must; the simulator reports an element
+    /// that is left out. An element starts with the value that the array held.
     fn for_each(self, f: impl FnMut(Self::Index, Self::Elements<'_>));
 }
 
@@ -152,6 +153,7 @@ macro_rules! for_each {
                 let ($($out),*) = &self;
                 let (first, ..) = ($($out,)*);
                 $(
+                    memory::count_share(core::ptr::from_ref($out.0).addr(), $out.len());
                     let (ours, theirs) = (first.shape(), $out.shape());
                     assert!((0..$rank).all(|axis| ours[axis] == theirs[axis]), "cannot zip outputs of shapes {ours:?} and {theirs:?}");
                 )*

@@ -47,6 +47,9 @@ pub(crate) fn require(_holds: bool, _otherwise: core::fmt::Arguments<'_>) {}
 #[inline(always)]
 pub(crate) fn count_access(_address: usize, _size: usize) {}
 
+#[inline(always)]
+pub(crate) fn count_share(_out: usize, _len: usize) {}
+
 /// One instruction, in the form for the address's space.
 macro_rules! in_space {
     ($at:expr, $global:literal | $shared:literal, $rest:expr, $($operands:tt)*) => {
@@ -125,8 +128,19 @@ pub(crate) unsafe fn store_bytes(to: Address, from: *const u8, size: usize, piec
 /// Stores one piece so that it does not race with other such stores.
 #[inline(always)]
 pub(crate) unsafe fn store_relaxed(to: Address, from: *const u8, size: usize) {
+    macro_rules! store {
+        ($($tail:tt)*) => { in_space!(to, "st.relaxed.gpu.global" | "st.relaxed.cta.shared", $($tail)*) };
+    }
     // SAFETY: as in `store_bytes`.
-    unsafe { store_piece!(to, from, size, "st.relaxed.gpu.global" | "st.relaxed.cta.shared") }
+    unsafe {
+        // PTX lets the elements of a vector be stored apart, so a wide number must not go as two words.
+        let wide = |i: usize| from.cast::<MaybeUninit<u64>>().add(i).read_unaligned();
+        match size {
+            ..8 => store_piece!(to, from, size, "st.relaxed.gpu.global" | "st.relaxed.cta.shared"),
+            8 => store!(".b64 [{at}], {};", in(reg64) wide(0)),
+            _ => store!(".v2.b64 [{at}], {{{}, {}}};", in(reg64) wide(0), in(reg64) wide(1)),
+        }
+    }
 }
 
 #[inline(always)]

@@ -32,6 +32,8 @@ pub(crate) fn count_access(address: usize, size: usize) {
     hooks::global(address, size, Access::Exclusive);
 }
 
+pub(crate) use hooks::take_share as count_share;
+
 #[track_caller]
 fn locate(at: Address, size: usize, align: usize, access: Access) -> *mut u8 {
     let pointer: *mut u8 = match at {
