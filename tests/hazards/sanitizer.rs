@@ -5,9 +5,12 @@
 //! ```
 
 use crate::common::*;
+use crate::kernels::{Corner, real};
 use crate::table::{self, OF_FLOATS, OF_OPS};
 use crate::trial::{Placing, Trial};
 use warpcraft::__private::Limits;
+use warpcraft::Result;
+use warpcraft::prelude::*;
 
 /// The plans for large inputs start early.
 fn small(limits: &mut Limits) {
@@ -22,13 +25,30 @@ fn every_algorithm() {
 }
 
 #[test]
-fn the_kernels_for_long_rows() {
-    let names = ["sort of", "sort_pairs", "sort_by", "reduce", "scan of", "top_k"];
+fn the_kernels_for_long_or_strided_rows() {
+    let cases: [(_, _, &[&str]); 3] = [
+        (
+            [2, 13_001],
+            Placing::Aligned,
+            &["sort of", "sort_pairs of f32", "sort_by", "reduce", "scan of f32"],
+        ),
+        ([40_001, 2], Placing::Offset, &["reduce_by_op"]),
+        ([5, 7], Placing::Strided, &["map of f32", "map_by_op", "generate", "stencil"]),
+    ];
     for device in limited_devices(small) {
-        let algorithms = OF_FLOATS
-            .iter()
-            .chain(OF_OPS)
-            .filter(|(name, _)| names.iter().any(|part| name.starts_with(part)));
-        table::run(&Trial::new(&device, [2, 17_001], Placing::Aligned), algorithms);
+        for (shape, placing, names) in cases {
+            let is_named = |(name, _): &&table::Algorithm| names.iter().any(|start| name.starts_with(start));
+            table::run(&Trial::new(&device, shape, placing), table::every_algorithm().filter(is_named));
+        }
     }
+}
+
+#[test]
+fn a_stencil_with_no_room_for_tiles() -> Result<()> {
+    for device in limited_devices(|limits| limits.shared_bytes = 0) {
+        let level = DeviceArray::filled(&device, [5, 7], real(1))?;
+        let mixed = level.stencil(Corner, Edge::Clamp).realize(Schedule::default())?;
+        assert_eq!(mixed.to_vec()?, [real(real(1)); 35]);
+    }
+    Ok(())
 }
