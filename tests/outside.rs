@@ -103,6 +103,8 @@ fn a_wrong_launch_does_not_compile() {
 fn a_wrong_call_of_an_algorithm_does_not_compile() {
     for (body, word) in [
         ("x.map_into(ops::Neg, &mut x)?;", "also borrowed as immutable"),
+        ("x.map(|x: f32| 2.0 * x)?;", "a closure cannot run on a device"),
+        ("zip((&x, 2.0f32));", "is not device data"),
         ("zip((&x, &y)).map_in_place(ops::Add)?;", "not `&mut`"),
         ("zip((&x, &y.cast::<f64>()?)).map(ops::Add)?;", "Map<(f32, f64)>"),
         ("x.view_mut([4])?.broadcast([2, 4])?.fill(0.0)?;", "trait bounds were not satisfied"),
@@ -139,6 +141,50 @@ fn a_wrong_use_of_a_stencil_or_a_host_slice_does_not_compile() {
         ),
     ] {
         assert_refused(stencil, body, &[word, "src/main.rs:7:"]);
+    }
+}
+
+#[test]
+fn nothing_that_a_kernel_borrows_escapes_or_is_aliased() {
+    let lookup = "#[op] pub struct Lookup<'a> { pub table: Table<'a, f32> }";
+    let stencil = |name: &str, output: &str, body: &str| {
+        format!(
+            "#[op] impl Stencil<f32, 1> for {name} {{ type Output = {output}; const REACH: [usize; 1] = [0]; fn at(&self, p: impl Window<f32, 1>) -> {output} {{ {body} }} }}"
+        )
+    };
+    let tagged = format!(
+        "#[op] pub struct Tagged<T>(pub T); pub type Any = core::marker::PhantomData<for<'a> fn(&'a u8)>;
+        pub type Lasting = core::marker::PhantomData<fn(&'static u8)>; {} {}",
+        stencil("Tagged<Any>", "u64", "0"),
+        stencil("Tagged<Lasting>", "u8", "0"),
+    );
+    for (kernels, body, word) in [
+        ("#[kernel] pub fn k(out: Out<u8>) { fn send(_: impl Send) {} send(out) }", "", "cannot be sent"),
+        ("#[kernel] pub fn k(out: Out<u8>) { let mut kept = None; out.for_each(|_, x| kept = Some(x)); }", "", "escapes"),
+        ("#[kernel] #[target_feature(enable = \"avx2\")] pub fn k() {}", "", "cannot need target features"),
+        ("", "let lent = x.slice_mut(..)?; let twice = [lent, lent];", "use of moved value"),
+        (&format!("{lookup} fn keep(_: Table<'static, f32>) {{}} #[kernel] pub fn k(op: Lookup<'static>) {{ keep(op.table) }}"), "", "'static"),
+        (
+            &format!("{lookup} #[kernel] pub fn k(op: Lookup<'_>, out: Out<f32>) {{}}"),
+            "k::launch(&device, grid, Lookup { table: x.as_table()? }, &mut x)?;",
+            "also borrowed as immutable",
+        ),
+        (&format!("fn keep(_: impl Sized + 'static) {{}} #[op] pub struct Op; {}", stencil("Op", "u8", "keep(p); 0")), "", "may not live long enough"),
+        (
+            "#[op] pub struct Op; #[op] impl Reduce<u8> for Op { type Acc = &'static u8; type Output = u8; fn identity(&self) -> &'static u8 { &0 }
+            fn map(&self, _: u8) -> &'static u8 { &0 } fn combine(&self, a: &'static u8, _: &'static u8) -> &'static u8 { a } fn finish(&self, _: &'static u8) -> u8 { 0 } }",
+            "",
+            "assert_plain",
+        ),
+        // The stage that is stored would write eight bytes for each one of the output.
+        (
+            &tagged,
+            "let wide = x.as_view().stencil(Tagged::<Any>(Default::default()), Edge::Clamp);
+            let narrow: warpcraft::stencil::Pipeline<'_, Tagged<Lasting>, f32, 1> = wide;",
+            "more general than the other",
+        ),
+    ] {
+        assert_refused(kernels, body, &[word]);
     }
 }
 

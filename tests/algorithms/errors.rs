@@ -12,6 +12,7 @@ fn lengths_that_differ_are_named_and_nothing_is_written() {
         assert_error(three.map_into(ops::Neg, &mut four), Shape, &["[3]", "[4]"]);
         assert_error(three.dot(four.slice(..1)?), Shape, &["[3]", "[1]"]);
         assert_error(three.reduce_into(ops::Max, &mut four), Shape, &["[4]", "[]"]);
+        assert_error(three.reduce_into(ops::Max, four.slice_mut(..0)?), Shape, &["[0]", "[]"]);
         assert_error(four.copy_from(&three), Shape, &["[3]", "[4]"]);
         assert_error(four.copy_from(&[0; 5]), Shape, &["5", "4"]);
         assert_error(four.copy_to(&mut [0; 2]), Shape, &["4", "2"]);
@@ -39,7 +40,7 @@ fn bad_shapes_and_axes_are_named() {
         assert_error(m.permute([0, 0]), Shape, &["repeated", "[2, 5]"]);
         assert_error(m.permute([0]), Shape, &["[2, 5]", "[0]"]);
         assert_error(m.slice_axis(Axis(1), 1..7, 1), Shape, &["1..7", "axis 1", "[2, 5]"]);
-        assert_error(m.slice_axis(Axis(1), .., 0), Shape, &["step of 0"]);
+        assert_error(m.slice_axis(Axis(1), .., 0), InvalidArgument, &["step of 0"]);
         assert_error(m.index_axis(Axis(0), 2), Shape, &["index 2", "[2, 5]"]);
         assert_error(m.insert_axis(Axis(3)), Shape, &["axis 3", "[2, 5]"]);
         assert_error(m.t().slice(..), Shape, &["not contiguous"]);
@@ -116,4 +117,16 @@ fn a_panic_in_an_op_is_an_error_with_its_message_and_line() {
         assert_error(x.reduce(Only(7)), Trap, &["saw 3"]);
         assert_eq!(x.slice(..9).unwrap().reduce(Only(3)).unwrap(), 9);
     }
+}
+
+#[test]
+fn printing_shows_a_fault_and_leaves_it_for_a_call_that_can_fail() {
+    on_each_device(|device| {
+        let picked =
+            DeviceVec::from_slice(device, &[5, 6])?.gather(DeviceVec::from_slice(device, &[0u32, 2])?)?;
+        assert!(picked.to_string().contains("skipped index 2"));
+        assert_error(picked.to_vec(), InvalidArgument, &["skipped index 2"]);
+        assert_eq!(picked.to_string(), "[5, 0]");
+        Ok(())
+    });
 }

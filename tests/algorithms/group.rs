@@ -140,3 +140,15 @@ fn integer_bins_are_exact_at_every_edge() {
         Ok(())
     });
 }
+
+#[test]
+fn a_histogram_fills_any_type_of_index() {
+    on_each_device(|device| {
+        let x = DeviceVec::<u8>::arange(device, 10)?;
+        let (mut narrow, mut signed) =
+            (DeviceArray::<u32>::zeros(device, [2, 2])?, DeviceVec::<i64>::zeros(device, 2)?);
+        x.histogram_into(0..12, &mut narrow).and(x.histogram_into(0..12, &mut signed))?;
+        assert_eq!((narrow.to_vec()?, signed.to_vec()?), (vec![3, 3, 3, 1], vec![6, 4]));
+        Ok(())
+    });
+}

@@ -333,3 +333,47 @@ impl Reduce<[u32; 20]> for FirstWords {
         sum
     }
 }
+
+/// Its accumulator is never zero, so it would show one that was made of cleared memory.
+#[op]
+pub struct Niche;
+
+#[op]
+impl Reduce<u32> for Niche {
+    type Acc = core::num::NonZeroU8;
+    type Output = u8;
+    fn identity(&self) -> Self::Acc {
+        Self::Acc::MIN
+    }
+    fn map(&self, _: u32) -> Self::Acc {
+        Self::Acc::MIN
+    }
+    fn combine(&self, a: Self::Acc, b: Self::Acc) -> Self::Acc {
+        assert!(a == b);
+        a
+    }
+    fn finish(&self, total: Self::Acc) -> u8 {
+        total.get()
+    }
+}
+
+/// Reductions that give 7, and falsely claim the hints of the built-in ones.
+macro_rules! sevens {
+    ($($name:ident: $acc:ty;)*) => {$(
+        #[op]
+        pub struct $name;
+
+        #[op]
+        impl Reduce<u32> for $name {
+            type Acc = $acc;
+            type Output = u8;
+            const __IS_SUM: bool = true;
+            const __INDEXED: bool = true;
+            fn identity(&self) -> $acc { Zeroable::zeroed() }
+            fn map(&self, _: u32) -> $acc { Zeroable::zeroed() }
+            fn combine(&self, a: $acc, _: $acc) -> $acc { a }
+            fn finish(&self, _: $acc) -> u8 { 7 }
+        }
+    )*};
+}
+sevens!(Empty: [u8; 0]; Boasting: [u64; 4];);

@@ -17,4 +17,5 @@ mod schedules;
 mod select;
 mod sort;
 mod sort_paths;
+mod soundness;
 mod transpose;

@@ -154,3 +154,13 @@ fn any_axis_agrees_with_ndarray() {
         Ok(())
     });
 }
+
+#[test]
+fn an_opaque_accumulator_starts_from_its_identity() {
+    on_each_device(|device| {
+        let (x, start) =
+            (DeviceVec::from_slice(device, &[3.0f32, 4.0, 1.0])?, ops::Reduce::<f32>::identity(&ops::L2Norm));
+        assert_eq!(x.exclusive_scan(start, ops::L2Norm)?.to_vec()?, [0.0, 3.0, 5.0]);
+        Ok(())
+    });
+}

@@ -46,12 +46,6 @@ fn check_scans(device: &Device) -> Result<()> {
 }
 
 #[test]
-fn scans_and_groups_count_on() -> Result<()> {
-    devices().iter().filter(|&device| *device != Device::cpu()).try_for_each(check_scans)
-}
-
-#[test]
-#[ignore = "the CPU adds each element of a task straight to the total before it, and so loses the ones"]
-fn scans_and_groups_count_on_with_the_cpu() -> Result<()> {
-    check_scans(&Device::cpu())
+fn scans_and_groups_count_on() {
+    on_each_device(check_scans);
 }

@@ -103,6 +103,10 @@ fn an_old_driver_or_card_is_named_with_what_would_do() {
 #[test]
 fn a_gpu_that_is_there_but_unusable_is_no_silent_run_on_the_cpu() {
     with_mock(&[("MOCK_cuInit", "803")], &["Unavailable", "start the NVIDIA driver", "restart", WAY_OUT]);
+    with_mock(&[("MOCK_cuInit", "804")], &["Unavailable", "compatibility libraries", WAY_OUT]);
+    with_mock(&[("MOCK_cuModuleLoadDataEx", "221")], &["Unavailable", "PTX compiler"]);
+    with_mock(&[("MOCK_cuModuleGetFunction", "2")], &["OutOfMemory", "cannot load `"]);
+    with_mock(&[("MOCK_cuStreamSynchronize", "702")], &["Trap", "drives a display"]);
     with_mock(&[("MOCK_cuInit", "34")], &["Unavailable", "install a current", WAY_OUT]);
     with_mock(&[("MOCK_cuInit", "12345")], &["Driver", "the mock's words (CUDA error 12345)", WAY_OUT]);
     with_mock(
@@ -111,6 +115,17 @@ fn a_gpu_that_is_there_but_unusable_is_no_silent_run_on_the_cpu() {
     );
     with_mock(&[("MOCK_cuDevicePrimaryCtxRetain", "2")], &["OutOfMemory", "open the GPU", WAY_OUT]);
     with_mock(&[("MOCK_cuMemPoolCreate", "801")], &["create a memory pool", "error 801", WAY_OUT]);
+}
+
+#[test]
+fn a_damaged_driver_is_no_silent_run_on_the_cpu() {
+    let folder = std::env::temp_dir().join(format!("warpcraft-damaged-driver-{}", std::process::id()));
+    std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join("libcuda.so.1"), "")).unwrap();
+    assert_says(
+        &[("LD_LIBRARY_PATH", folder.to_str().unwrap())],
+        &["Unavailable", "damaged", "install it again", WAY_OUT],
+    );
+    std::fs::remove_dir_all(folder).unwrap();
 }
 
 #[test]

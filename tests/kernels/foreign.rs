@@ -169,3 +169,32 @@ fn into_calls_are_captured_in_a_graph_and_replayed() -> Result<()> {
     unsafe { assert_eq!([sys::cuGraphExecDestroy(ready), sys::cuGraphDestroy(graph)], [ok; 2]) };
     Ok(())
 }
+
+/// Such a capture would disturb the other tests' own calls of the driver.
+#[test]
+fn a_capture_on_another_thread_stops_none_of_our_waits() {
+    if gpu().is_some() {
+        assert!(in_own_process("foreign::sums_during_a_global_capture", &[]).contains("1 passed"));
+    }
+}
+
+#[test]
+#[ignore = "the test above runs it"]
+fn sums_during_a_global_capture() -> Result<()> {
+    let Some(borrowed) = borrowed_stream() else { return Ok(()) };
+    let (stream, mut graph, ok) = (borrowed.1.as_inner(), null_mut(), sys::cudaError_enum::CUDA_SUCCESS);
+    let other = Device::cuda(0)?.fork()?;
+    // SAFETY: the stream is valid.
+    assert_eq!(
+        unsafe {
+            sys::cuStreamBeginCapture_v2(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)
+        },
+        ok
+    );
+    let work = move || DeviceVec::<i16>::arange(&other, 100)?.sum();
+    let total = std::thread::spawn(work).join().unwrap();
+    // SAFETY: the driver writes one handle, which is not used again.
+    unsafe { assert_eq!([sys::cuStreamEndCapture(stream, &mut graph), sys::cuGraphDestroy(graph)], [ok; 2]) };
+    assert_eq!(total?, 4950);
+    Ok(())
+}

@@ -110,3 +110,21 @@ fn the_built_in_transposes_are_coalesced_and_their_tiles_free_of_conflicts() {
     assert_eq!(count([16_384, 8]), count([20_480, 8]));
     assert_eq!(count([8, 16_384]), count([8, 20_480]));
 }
+
+#[test]
+fn a_kernel_that_asks_for_its_index_has_a_thread_for_each_element_and_none_may_skip() {
+    on_each_device(|device| {
+        let mut out = DeviceVec::zeros(device, 1000)?;
+        guarded::launch(device, Grid::covering(1000), 1000, &mut out)?;
+        assert_eq!(out.to_vec()?, Vec::from_iter(0..1000));
+        if device.is_simulator() {
+            let skipping = guarded::launch(device, Grid::covering(1000), 990, &mut out);
+            assert_error(
+                skipping,
+                ErrorKind::Trap,
+                &["`guarded`", "10 threads skip the `for_each`", "bugs.rs"],
+            );
+        }
+        Ok(())
+    });
+}

@@ -30,9 +30,10 @@ pub(crate) unsafe fn by_key<R: Reduce<I::Item, Output = O::Item>, I: Columns, O:
     // SAFETY: the caller's contract.
     unsafe {
         let scan = Scan::<R, I>::new(count.device, op, Emit::Totals, None)?;
+        let claimed = Scan::<R, I>::claim::<O>(count.device, len)?;
         let marks = Marks::of(keys, Some(unique), Some(count))?;
         let runs = Runs { room: totals.len(), places: Global::NULL, placed: Global::NULL };
-        scan.runs::<O>(input.as_ref().map(Staged::flat).as_ref(), len, marks.heads(), runs, totals)
+        scan.runs::<O>(input.as_ref().map(Staged::flat).as_ref(), claimed, marks.heads(), runs, totals)
     }
 }
 
@@ -54,6 +55,7 @@ pub(crate) unsafe fn segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, 
     // SAFETY: the caller's contract. The runs are the segments that have elements, whose numbers are their places.
     unsafe {
         let scan = Scan::<R, I>::new(device, op, Emit::Totals, None)?;
+        let claimed = Scan::<R, I>::claim::<O>(device, len)?;
         check_offsets(&offsets.column(), len, Some([bits.column(), filled.column()]))?;
         select::nonzero(
             Numbers::unsigned(filled.column()),
@@ -69,6 +71,6 @@ pub(crate) unsafe fn segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, 
             places: places.column().global(false),
             placed: placed.column().global(false),
         };
-        scan.runs::<O>(Some(&input.flat()), len, heads, runs, output)
+        scan.runs::<O>(Some(&input.flat()), claimed, heads, runs, output)
     }
 }

@@ -70,6 +70,18 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     /// assert_eq!(DeviceSlice::from_host(&cpu, &prices)?.sum()?, 6);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
+    ///
+    /// As everywhere, an element may be aligned to at most 256 bytes:
+    ///
+    /// ```compile_fail
+    /// # use warpcraft::{Pod, Zeroable, prelude::*};
+    /// #[derive(Clone, Copy)]
+    /// #[repr(C, align(512))]
+    /// struct Sector([u8; 512]);
+    /// # unsafe impl Zeroable for Sector {}
+    /// # unsafe impl Pod for Sector {}
+    /// DeviceSlice::<Sector>::from_host(&Device::cpu(), &[]);
+    /// ```
     pub fn from_host(device: &'a Device, elements: &'a [T]) -> Result<Self> {
         // SAFETY: they are borrowed shared.
         unsafe { Self::on_host(device, elements.as_ptr().expose_provenance(), elements.len()) }

@@ -47,8 +47,7 @@ pub fn runs<T: Number>(t: &Trial) -> Result<()> {
     unique.assert_holds(&firsts);
     let (mut unique, mut out) = (t.output::<T>(&[t.len()])?, t.output::<u32>(&[t.len()])?);
     count.assert_holds(&[runs.len() as u64]);
-    // A group writes its keys before it claims the memory of its scan.
-    call!(t, x => out; x.view().run_lengths_into(unique.view_mut(), out.view_mut(), count.view_mut()))?;
+    call!(t, x => unique, out, count; x.view().run_lengths_into(unique.view_mut(), out.view_mut(), count.view_mut()))?;
     unique.assert_holds(&firsts);
     out.assert_holds(&lengths);
     Ok(())

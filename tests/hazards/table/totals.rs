@@ -143,14 +143,13 @@ pub fn segments<T: Number>(t: &Trial) -> Result<()> {
 pub fn groups_by_op(t: &Trial) -> Result<()> {
     let (words, offsets) = (t.words(), random_offsets(t.len(), t.seed()));
     let (x, ends, mut out) = (t.matrix(&words)?, t.vector(&offsets)?, t.output::<u32>(&[offsets.len() - 1])?);
-    // Both forms write some of their output before they claim the memory of their scan.
-    call!(t, x, ends =>; x.view().reduce_segments_into(ends.view(), Strict, out.view_mut()))?;
+    call!(t, x, ends => out; x.view().reduce_segments_into(ends.view(), Strict, out.view_mut()))?;
     out.assert_holds(&of_each(&words, &segments_of(&offsets), hash));
 
     let keys = Vec::from_iter(t.amounts::<u8>().iter().map(|key| key / 100));
     let (k, runs, mut count) = (t.matrix(&keys)?, runs_of(&keys), t.output::<u64>(&[1])?);
     let (mut unique, mut totals) = (t.output::<u8>(&[t.len()])?, t.output::<u32>(&[t.len()])?);
-    call!(t, x, k => totals;
+    call!(t, x, k => unique, totals, count;
         x.view().reduce_by_key_into(k.view(), Strict, unique.view_mut(), totals.view_mut(), count.view_mut()))?;
     unique.assert_holds(&of_each(&keys, &runs, |run| run[0]));
     totals.assert_holds(&of_each(&words, &runs, hash));

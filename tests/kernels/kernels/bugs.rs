@@ -186,3 +186,12 @@ pub fn abandons(counters: Atomics<u32>) {
     }
     while counters.at(1).load() == 0 {}
 }
+
+/// The habit of CUDA C++, which needs a thread for each element.
+#[kernel]
+pub fn guarded(len: usize, out: Out<usize>) {
+    let i = thread::index_1d();
+    if i < len {
+        out.for_each(|_, out| *out = i);
+    }
+}

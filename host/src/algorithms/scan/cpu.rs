@@ -23,7 +23,11 @@ where
 {
     // SAFETY: the caller's contract, and each result belongs to one task.
     let fold = |range: Range<usize>, carry: Carry<R::Acc>, emits: bool| unsafe {
-        let (scanning, mut acc, mut count) = (*scanning, carry.acc, carry.heads());
+        // What came before the task stays apart until a run starts. A long float total would swallow each element.
+        let (scanning, mut before, mut count) = (*scanning, emits.then_some(carry.acc), carry.heads());
+        let mut acc = scanning.op.identity();
+        let whole =
+            |before: Option<R::Acc>, acc| before.map_or(acc, |before| scanning.op.combine(before, acc));
         let write = |index: usize, acc: R::Acc| match scanning.narrow {
             true => scanning.write(index, scanning.op.finish(acc)),
             false => O::write_host(&scanning.output, at(index), scanning.op.finish(acc)),
@@ -41,15 +45,18 @@ where
                 let seen =
                     scanning.advance(&mut acc, is_head, position, I::read_host(&scanning.input, at(index)));
                 match scanning.emit {
-                    Emit::Totals if emits && is_head => end_run(count, seen),
-                    Emit::Inclusive | Emit::Exclusive if emits => write(index, seen),
+                    Emit::Totals if emits && is_head => end_run(count, whole(before, seen)),
+                    Emit::Inclusive | Emit::Exclusive if emits => {
+                        write(index, whole(before.filter(|_| !is_head), seen))
+                    }
                     _ => {}
                 }
+                before = before.filter(|_| !is_head);
                 (position, count) = (position + 1, count + usize::from(is_head));
             }
         }
         if emits && scanning.emit == Emit::Totals && range.end == len {
-            end_run(count, acc);
+            end_run(count, whole(before, acc));
         }
         Carry::new(count, acc)
     };

@@ -8,10 +8,12 @@ use super::staged::Staged;
 use super::{admit, look_back};
 use crate::device::Device;
 use crate::error::Result;
+use crate::memory::Buffer;
 use crate::operands::Operands;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use warpcraft_kernels::columns::{Columns, Packed};
+use warpcraft_kernels::look_back::LookBack;
 use warpcraft_kernels::ops::Reduce;
 use warpcraft_kernels::scan::{Carry, Emit, Heads, Runs, ScanColumns, ScanTiles, Scanning};
 use warpcraft_kernels::tuning::{THREADS, WARPS};
@@ -33,6 +35,13 @@ pub(crate) struct Scan<R: Reduce<I::Item>, I: Columns> {
     op: R,
     initial: Option<R::Acc>,
     emit: Emit,
+}
+
+/// The length of a scan, and its look-back.
+pub(super) struct Claimed {
+    len: usize,
+    look_back: LookBack,
+    memory: Buffer,
 }
 
 const NO_RUNS: Runs = Runs { room: 0, places: Global::NULL, placed: Global::NULL };
@@ -97,20 +106,36 @@ impl<R: Reduce<I::Item>, I: Columns> Scan<R, I> {
         // SAFETY: the caller's contract, and the stand-ins are flat.
         unsafe {
             Staged::to_write(output)?.write(|output| match inner {
-                1 => self.runs::<O>(Some(&input.flat()), len, heads, NO_RUNS, output),
+                1 => self.runs::<O>(
+                    Some(&input.flat()),
+                    Self::claim::<O>(device, len)?,
+                    heads,
+                    NO_RUNS,
+                    output,
+                ),
                 _ => columns(device, self.of::<O>(Some(&input.flat()), output), len, heads.row.get(), inner),
             })
         }
     }
 
-    /// Scans `len` elements in runs. An op that reads no column has no input.
+    /// The memory for a scan of `len` elements. A group claims it before it writes any output.
+    pub(super) fn claim<O: Columns<Item = R::Output>>(device: &Device, len: usize) -> Result<Claimed> {
+        let tiles = if device.is_cpu() { 0 } else { len.div_ceil(ScanTiles::<R, I, O>::TILE) };
+        look_back::tree::<Carry<R::Acc>>(device, tiles).map(|(look_back, memory)| Claimed {
+            len,
+            look_back,
+            memory,
+        })
+    }
+
+    /// Scans elements in runs. An op that reads no column has no input.
     ///
     /// # Safety
     /// As for [`scan`](Self::scan), but the columns are flat, and for totals the output is as `runs` says.
     pub(super) unsafe fn runs<O>(
         &self,
         input: Option<&Operands<'_>>,
-        len: usize,
+        Claimed { len, look_back, memory: _memory }: Claimed,
         heads: Heads,
         runs: Runs,
         output: &Operands<'_>,
@@ -124,7 +149,6 @@ impl<R: Reduce<I::Item>, I: Columns> Scan<R, I> {
             return unsafe { cpu::scan(&scanning, len, heads, runs) };
         }
         let (tiles, pack) = (len.div_ceil(ScanTiles::<R, I, O>::TILE), ScanTiles::<R, I, O>::LEN);
-        let (look_back, _memory) = look_back::tree::<Carry<R::Acc>>(device, tiles)?;
         let aligned = [input.is_none_or(|input| input.is_aligned(0, pack)), output.is_aligned(0, pack)];
         let kernel = ScanTiles { scanning, heads, runs, look_back, len, aligned };
         // SAFETY: the caller's contract, and the alignment has been checked.

@@ -1,7 +1,7 @@
 //! What all the handles on one GPU share: its primary context, its memory pool and its loaded kernels.
 
 use super::library::Library;
-use super::link::{DRIVER, LAST_FAILURE, NO_DEVICE};
+use super::link::{DRIVER, DRIVER_NAME, LAST_FAILURE, NO_DEVICE};
 use super::status::{check, fetch, last_failure};
 use crate::backend::{ALIGN, Limits};
 use crate::error::{Result, ensure, error};
@@ -31,8 +31,20 @@ unsafe impl Send for Gpu {}
 // SAFETY: as above.
 unsafe impl Sync for Gpu {}
 
+/// Why the driver's library cannot be loaded, if it cannot.
+fn missing_driver() -> Option<String> {
+    DRIVER
+        .as_ref()
+        .err()
+        .map(|cause| std::error::Error::source(cause).map_or(cause.to_string(), ToString::to_string))
+}
+
 /// The number of GPUs. A missing driver means none, but a broken one is an error.
 pub(crate) fn count() -> Result<usize> {
+    // The loader gives a path only for a file that it has found.
+    if let Some(cause) = missing_driver().filter(|cause| cause.contains(&format!("/{DRIVER_NAME}"))) {
+        return Err(error!(Unavailable, "the NVIDIA driver is damaged ({cause}); install it again"));
+    }
     match cust::init(cust::CudaFlags::empty()).and_then(|()| cust::device::Device::num_devices()) {
         Ok(count) => Ok(count as usize),
         Err(_) if LAST_FAILURE.get() == NO_DEVICE => Ok(0),
@@ -94,14 +106,13 @@ impl Gpu {
     }
 
     fn open(index: usize) -> Result<Self> {
-        if let Err(cause) = &*DRIVER {
-            let cause = std::error::Error::source(cause).map_or(cause.to_string(), ToString::to_string);
+        let count = count()?;
+        if let Some(cause) = missing_driver() {
             return Err(error!(
                 Unavailable,
                 "cannot open GPU {index}: there is no NVIDIA driver ({cause}); install one, or use Device::cpu()"
             ));
         }
-        let count = count()?;
         ensure!(index < count, Unavailable, "cannot open GPU {index}: the driver sees {count} GPUs");
         let failed = |_| last_failure("open the GPU");
         let version = cust::CudaApiVersion::get().map_err(failed)?;

@@ -7,7 +7,7 @@ use libloading::Library;
 use std::cell::Cell;
 use std::sync::{LazyLock, OnceLock};
 
-const DRIVER_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+pub(super) const DRIVER_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 pub(super) const NO_DEVICE: u32 = 100;
 const NOT_FOUND: u32 = 500;
