@@ -84,7 +84,7 @@ fn histogram<T: Element>(
         peer(0.95),
         move |device| {
             let (x, mut counts, mut wanted) =
-                (T::input(device, len)?, DeviceVec::zeros(device, 256)?, [0; 256]);
+                (T::input(device, len)?, DeviceVec::<u64>::zeros(device, 256)?, [0; 256]);
             let ms = time(device, || x.histogram_into(range.clone(), &mut counts))?;
             (0..len).for_each(|i| wanted[bin(noise(i))] += 1);
             check(counts.to_vec()? == wanted).map(|()| ms)

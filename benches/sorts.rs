@@ -177,7 +177,11 @@ pub fn cases(len: usize, device: &Device) -> Vec<Case> {
         pairs(len),
     ];
     cases.extend((12..len.ilog2()).step_by(2).map(|log| sort::<u32>(1 << log, "uniform", 1.1)));
-    cases.extend(device.is_gpu().then(|| scaling::<u32>(len)));
+    cases.extend(
+        [scaling::<u32>(len), scaling::<u64>(len)]
+            .into_iter()
+            .filter(|_| device.total_memory() > 256 * len && device.is_gpu()),
+    );
     cases.extend(
         PATTERNS[3..].iter().flat_map(|(word, _)| [sort::<u32>(len, word, 1.0), sort::<u64>(len, word, 1.0)]),
     );

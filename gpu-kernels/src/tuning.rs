@@ -139,7 +139,7 @@ pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> Pass
 /// What the host chooses by architecture.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
-    /// The pass for large inputs.
+    /// The pass for large inputs: not the small one.
     pub shape: Shape,
     /// The keys for each multiprocessor below which a pass has short tiles.
     pub small_below: usize,

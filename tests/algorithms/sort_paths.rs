@@ -164,7 +164,8 @@ fn every_shape_of_pass() {
     for shape in Shape::ALL {
         let small_below = if shape == Shape::Small { 1 << 20 } else { 0 };
         let change = |limits: &mut warpcraft::__private::Limits| {
-            (limits.tuning.shape, limits.tuning.small_below) = (shape, small_below)
+            (limits.tuning.shape, limits.tuning.small_below) =
+                (if shape == Shape::Small { Shape::Portable } else { shape }, small_below)
         };
         let gpus = devices()
             .into_iter()
@@ -172,6 +173,22 @@ fn every_shape_of_pass() {
             .map(|_| warpcraft::__private::limited_gpu(change).unwrap());
         for device in gpus.chain([limited_simulator(3, change)]) {
             each_shape::<f32>(&device, shape).and(each_shape::<i64>(&device, shape)).unwrap();
+        }
+    }
+}
+
+#[test]
+fn floats_by_value_in_either_shape_of_pass() {
+    for shape in [Shape::Portable, Shape::Large] {
+        let change = |limits: &mut warpcraft::__private::Limits| {
+            (limits.tuning.shape, limits.tuning.finish_from) = (shape, 0)
+        };
+        let gpu = gpu().map(|_| warpcraft::__private::limited_gpu(change).unwrap());
+        for device in gpu.into_iter().chain([limited_simulator(5, change)]) {
+            let keys =
+                Vec::from_iter((0..sized(&device, 13_000, 3_000_000)).map(|i| unit(mix(i as u64)) - 0.3));
+            check_keys(&device, &keys, Ascending).unwrap();
+            check_keys(&device, &Vec::from_iter(keys.iter().map(|&key| key as f32)), Descending).unwrap();
         }
     }
 }

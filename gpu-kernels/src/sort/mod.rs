@@ -16,7 +16,7 @@ mod window;
 pub use few::SortFew;
 pub use finish::{Buckets, SortFinish};
 pub use histogram::SortHistogram;
-pub use pass::{EPOCHS, PORTION, Pairs, Pass, SortPass, pass_shared_bytes};
+pub use pass::{BareFloat, EPOCHS, PORTION, Pairs, Pass, SortPass, Value, pass_shared_bytes};
 pub use rows::{SortRows, Sortable, most_row_threads};
 pub use schedule::{Sample, Schedule};
 pub use survey::SortSurvey;

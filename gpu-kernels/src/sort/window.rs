@@ -72,6 +72,13 @@ impl<K: Key> Window<K> {
         })
     }
 
+    /// The same window, which is not by value, in a form that tells the compiler so.
+    #[inline(always)]
+    pub(super) fn known_by_bits(self) -> Self {
+        debug_assert!(!self.by_value);
+        Self { by_value: false, ..self }
+    }
+
     /// Whether a key is its own digits.
     #[inline(always)]
     pub(super) fn is_whole(&self) -> bool {

@@ -12,7 +12,7 @@ use super::Schedule;
 use crate::built_in::code;
 use crate::key::{Key, Ranking};
 use crate::tuning::{self, PassTuning, Shape};
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use core::marker::PhantomData;
 use tile::Tile;
 use warpcraft_std::divisor::SmallDivisor;
@@ -61,7 +61,36 @@ pub struct Pass<K> {
     pub widens: bool,
 }
 
-/// A [`Pass`] with values of type `V`, which is `()`, `u32` or `u64`, in the [`Shape`] of this number.
+/// What a pass moves with each key.
+pub trait Value: Pod {
+    /// Its part of an entry point's name.
+    const NAME: &'static str;
+    /// Whether the pass can follow a window by value.
+    const BY_VALUE: bool;
+}
+
+macro_rules! values {
+    ($($type:ty: $name:literal $by_value:literal,)*) => {$(
+        impl Value for $type {
+            const NAME: &'static str = $name;
+            const BY_VALUE: bool = $by_value;
+        }
+    )*};
+}
+values!((): "bare" false, BareFloat: "float" true, u32: "u32" true, u64: "u64" false,);
+
+/// No value, as `()` is, but the keys may have a window by value. That costs others up to 4%, so they go without.
+/// It has no [`Shape::Small`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct BareFloat;
+
+// SAFETY: it has no bytes.
+unsafe impl Zeroable for BareFloat {}
+// SAFETY: as above.
+unsafe impl Pod for BareFloat {}
+
+/// A [`Pass`] with values of type `V`, in the [`Shape`] of this number.
 ///
 /// Blocks take tile after tile, so a launch with nothing to do ends at once.
 #[derive(Clone, Copy)]
@@ -73,7 +102,7 @@ impl<K, V, const SHAPE: usize> SortPass<K, V, SHAPE> {
 }
 
 // SAFETY: it is `repr(C)`, and `ship_passes!` compiles it.
-unsafe impl<K: Key, V: Pod, const SHAPE: usize> Kernel for SortPass<K, V, SHAPE> {
+unsafe impl<K: Key, V: Value, const SHAPE: usize> Kernel for SortPass<K, V, SHAPE> {
     const NAME: &'static str = "sort_pass";
     const THREADS: u32 = Self::TUNING.threads as u32;
     const BLOCKS: u32 = Self::TUNING.blocks;
@@ -93,9 +122,9 @@ unsafe impl<K: Key, V: Pod, const SHAPE: usize> Kernel for SortPass<K, V, SHAPE>
 }
 
 // SAFETY: the entry points below have these names, and the host asks for no others.
-unsafe impl<K: Key, V, const SHAPE: usize> Compiled<()> for SortPass<K, V, SHAPE> {
+unsafe impl<K: Key, V: Value, const SHAPE: usize> Compiled<()> for SortPass<K, V, SHAPE> {
     fn __code() -> Code {
-        code([K::__NAME, ["bare", "u32", "u64"][size_of::<V>() / 4], ["0", "1", "2"][SHAPE]])
+        code([K::__NAME, V::NAME, ["0", "1", "2"][SHAPE]])
     }
 }
 
@@ -113,9 +142,11 @@ ship_passes! {
     u16 "u32" u32: 1;
     u16 "u64" u64: 1;
     u32 "bare" (): 0 1 2;
+    u32 "float" BareFloat: 1 2;
     u32 "u32" u32: 0 1 2;
     u32 "u64" u64: 0 1 2;
     u64 "bare" (): 0 1 2;
+    u64 "float" BareFloat: 1 2;
     u64 "u32" u32: 0 1 2;
     u64 "u64" u64: 0 1 2;
 }

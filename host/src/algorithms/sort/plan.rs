@@ -91,10 +91,14 @@ impl Plan {
         let (size, all) = (size_of::<K>(), rows.count * rows.len);
         let tuned = |shape: Shape| tuning::sort_pass(shape, size, value_size);
         let tile = |shape: Shape| tuned(shape).threads * tuned(shape).items;
+        let suits = (value_size == 0 && size >= 4) || (Pairs::suit(size, value_size) && in_place);
+        let finishes = suits && rows.count == 1 && all >= limits.tuning.finish_from;
         let shape = match limits.tuning.shape {
             _ if size < 4 => Shape::Portable,
             shape
-                if all < limits.tuning.small_below * limits.multiprocessors || rows.len < 2 * tile(shape) =>
+                if !finishes
+                    && (all < limits.tuning.small_below * limits.multiprocessors
+                        || rows.len < 2 * tile(shape)) =>
             {
                 Shape::Small
             }
@@ -110,8 +114,6 @@ impl Plan {
         let counters = SortHistogram::<K>::COUNTERS;
         let (row_blocks, copies) =
             tallies::<K>(rows.len, counters, (limits.multiprocessors / rows.count).max(1), limits);
-        let suits = (value_size == 0 && size >= 4) || (Pairs::suit(size, value_size) && in_place);
-        let finishes = suits && rows.count == 1 && all >= limits.tuning.finish_from;
         let finish = finishes.then(|| Finish::new::<K>(all, job, limits));
         // Keys that stay need a second spare side to pass between, unless there are too few passes to use it.
         let spares = if in_place { 1 } else { size - 1 };

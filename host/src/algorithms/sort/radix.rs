@@ -10,11 +10,11 @@ use crate::device::Device;
 use crate::error::Result;
 use crate::memory::Buffer;
 use crate::operands::Column;
-use bytemuck::Pod;
 use std::marker::PhantomData;
 use warpcraft_kernels::key::{Key, Ranking, Ties};
 use warpcraft_kernels::sort::{
-    Buckets, EPOCHS, Pairs, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, pass_shared_bytes,
+    BareFloat, Buckets, EPOCHS, Pairs, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, Value,
+    pass_shared_bytes,
 };
 use warpcraft_kernels::tuning::Shape;
 use warpcraft_std::divisor::SmallDivisor;
@@ -204,6 +204,7 @@ impl<K: Key> Radix<'_, K> {
             // SAFETY: earlier launches have counted these very keys, and left their starts.
             unsafe {
                 match value_size {
+                    0 if plan.finish.is_some() && self.ranking.has_ties() => self.shaped::<BareFloat>(pass),
                     0 => self.shaped::<()>(pass),
                     4 => self.shaped::<u32>(pass),
                     _ => self.shaped::<u64>(pass),
@@ -213,7 +214,7 @@ impl<K: Key> Radix<'_, K> {
         Ok(())
     }
 
-    unsafe fn shaped<V: Pod>(&self, pass: Pass<K>) -> Result<()> {
+    unsafe fn shaped<V: Value>(&self, pass: Pass<K>) -> Result<()> {
         // SAFETY: the caller's contract.
         unsafe {
             match self.plan.shape {
@@ -224,7 +225,7 @@ impl<K: Key> Radix<'_, K> {
         }
     }
 
-    unsafe fn launch<V: Pod, const SHAPE: usize>(&self, pass: Pass<K>) -> Result<()> {
+    unsafe fn launch<V: Value, const SHAPE: usize>(&self, pass: Pass<K>) -> Result<()> {
         let tuning = self.plan.pass;
         let blocks = (pass.tiles as usize).min(tuning.blocks as usize * self.device.multiprocessors());
         let (code, shared_bytes) =

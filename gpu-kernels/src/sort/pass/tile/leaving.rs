@@ -2,14 +2,14 @@
 
 use super::Tile;
 use crate::key::Key;
+use crate::sort::Value;
 use crate::sort::pass::pairs::Pair;
 use crate::warp::{self, FULL_MASK};
-use bytemuck::Pod;
 use warpcraft_std::global::Global;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{steps, unroll};
 
-impl<K: Key, V: Pod, const SHAPE: usize> Tile<'_, K, V, SHAPE> {
+impl<K: Key, V: Value, const SHAPE: usize> Tile<'_, K, V, SHAPE> {
     /// The same tile as it is seen from a place: that one is place 0.
     #[inline(always)]
     fn from(&self, place: u32) -> Staged<'_, K, V, SHAPE> {
@@ -104,7 +104,7 @@ struct Staged<'a, K, V, const SHAPE: usize> {
     results_to: Global<u8>,
 }
 
-impl<K: Key, V: Pod, const SHAPE: usize> Staged<'_, K, V, SHAPE> {
+impl<K: Key, V: Value, const SHAPE: usize> Staged<'_, K, V, SHAPE> {
     const BARE: bool = size_of::<V>() == 0;
 
     #[inline(always)]

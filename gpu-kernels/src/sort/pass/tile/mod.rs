@@ -7,12 +7,11 @@ mod leaving;
 
 use super::pairs::Pair;
 use super::status::Status;
-use super::{Pairs, Pass, SortPass};
+use super::{Pairs, Pass, SortPass, Value};
 use crate::key::Key;
 use crate::sort::{BINS, Schedule, Window};
 use crate::tuning::PassTuning;
 use crate::warp::{self, FULL_MASK};
-use bytemuck::Pod;
 use warpcraft_std::number::Number;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{afresh, afresh_wide, always_inline, byte_of, hidden_zero, steps, thread, unroll};
@@ -58,7 +57,7 @@ pub(super) struct Tile<'a, K, V, const SHAPE: usize> {
     values: Shared<'a, V>,
 }
 
-impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
+impl<'a, K: Key, V: Value, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
     const THREADS: usize = SortPass::<K, V, SHAPE>::TUNING.threads;
     const ITEMS: usize = SortPass::<K, V, SHAPE>::TUNING.items;
     const WARPS: usize = Self::THREADS / 32;
@@ -74,7 +73,7 @@ impl<'a, K: Key, V: Pod, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
         Self {
             pass,
             t: thread::thread_idx_x(),
-            window: schedule.window,
+            window: if V::BY_VALUE { schedule.window } else { schedule.window.known_by_bits() },
             byte,
             sorted_bits: (K::HIGHEST >> (K::BITS - 8 - 8 * byte)) & (K::HIGHEST << (8 * schedule.lowest)),
             is_last: pass.number + 1 == schedule.passes() && !(Self::BARE && schedule.finishes),
