@@ -2,6 +2,7 @@
 
 mod arrays;
 mod case;
+mod chart;
 mod groups;
 mod host;
 mod kernels;
@@ -17,15 +18,17 @@ use report::Row;
 use warpcraft::prelude::*;
 
 const FULL_SIZE: u32 = 28;
-const USAGE: &str = "usage: scripts/bench [--size LOG2] [--worst N] [--no-peers] [WORD...]
-  --size LOG2  the elements of a workload, as an even power of two from 16 to 30
-  --worst N    how many of the slowest random shapes to print
-  WORD         run only the workloads whose names hold one of these";
+const USAGE: &str = "usage: scripts/bench [--size LOG2] [--worst N] [--no-peers] [--chart FILE] [WORD...]
+  --size LOG2   the elements of a workload, as an even power of two from 16 to 30
+  --worst N     how many of the slowest random shapes to print
+  --chart FILE  also draw the README's chart, as SVG
+  WORD          run only the workloads whose names hold one of these";
 
 struct Options {
     size: u32,
     worst: usize,
     peers: bool,
+    chart: Option<String>,
     words: Vec<String>,
 }
 
@@ -33,7 +36,8 @@ fn options(device: &Device) -> Option<Options> {
     let mut options = Options {
         size: if device.is_gpu() { FULL_SIZE } else { 20 },
         worst: 5,
-        peers: device.is_gpu(),
+        peers: true,
+        chart: None,
         words: Vec::new(),
     };
     let mut arguments = std::env::args().skip(1);
@@ -47,6 +51,7 @@ fn options(device: &Device) -> Option<Options> {
                     .filter(|size: &u32| (16..=30).contains(size) && size.is_multiple_of(2))?
             }
             "--worst" => options.worst = arguments.next()?.parse().ok()?,
+            "--chart" => options.chart = Some(arguments.next()?),
             "--no-peers" => options.peers = false,
             // Cargo adds this one.
             "--bench" => {}
@@ -78,7 +83,7 @@ fn main() -> Outcome<()> {
         sorts::cases(len, &device),
         groups::cases(len),
         arrays::cases(len),
-        stencils::cases(len, &device),
+        stencils::cases(len, options.peers),
         host::cases(len, &device),
     ]
     .into_iter()
@@ -90,8 +95,11 @@ fn main() -> Outcome<()> {
     let progress = ProgressBar::new(cases.len() as u64)
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
     let jobs = Vec::from_iter(cases.iter().filter_map(|case| case.job.as_deref()));
-    let (times, missing) =
-        if options.peers && !jobs.is_empty() { peers::run(&jobs, &progress) } else { Default::default() };
+    let (times, missing) = if options.peers && device.is_gpu() && !jobs.is_empty() {
+        peers::run(&jobs, &progress)
+    } else {
+        Default::default()
+    };
     let (copy_rate, mut rows) = (copy_rate(&device, len)?, Vec::new());
     for case in progress.wrap_iter(cases.iter()) {
         progress.set_message(case.name.clone());
@@ -111,5 +119,8 @@ fn main() -> Outcome<()> {
     );
     report::print(&rows, copy_rate, device.is_gpu() && options.size == FULL_SIZE, options.worst);
     missing.iter().for_each(|line| println!("{line}"));
+    if let Some(path) = options.chart {
+        chart::draw(&path, device.name(), &rows).map_err(|error| format!("cannot draw {path}: {error}"))?;
+    }
     Ok(())
 }

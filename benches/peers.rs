@@ -64,7 +64,8 @@ impl Halide {
             let mut command = Command::new(folder().join("halide_blur.py"));
             command.arg(element).args([rows, columns].map(|len| len.to_string()));
             command.env("PYTHONPATH", folder().with_file_name("halide"));
-            let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+            let mut process =
+                command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             let answers = BufReader::new(process.stdout.take().ok_or("no pipe")?);
             let mut halide = Self { process, answers, schedule: String::new() };
             halide.schedule = halide.answer()?;
@@ -76,7 +77,11 @@ impl Halide {
     }
 
     fn answer(&mut self) -> Outcome<String> {
-        Ok((&mut self.answers).lines().next().ok_or("it gave no answer")??)
+        if let Some(line) = (&mut self.answers).lines().next() {
+            return Ok(line?);
+        }
+        let said = std::io::read_to_string(self.process.stderr.take().ok_or("no pipe")?)?;
+        Err(said.lines().last().unwrap_or("it gave no answer").into())
     }
 
     pub fn name(&self) -> String {

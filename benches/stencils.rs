@@ -82,7 +82,7 @@ impl<T: Element + Pixel> Blur<T> {
     }
 }
 
-pub fn cases(len: usize, _: &Device) -> Vec<Case> {
+pub fn cases(len: usize, has_peers: bool) -> Vec<Case> {
     let (side, is_full) = (len.isqrt(), len >= 1 << 20);
     let photo = if is_full { [4800, 6400] } else { [120, 160] };
     vec![
@@ -90,7 +90,7 @@ pub fn cases(len: usize, _: &Device) -> Vec<Case> {
         blur!(u8).on_device([side, side], Some(0.45)),
         blur!(f32).on_device([side - 1, side + 1], None),
         blur!(u8).on_device([side - 1, side + 1], None),
-        blur!(f32).on_cpu(photo, is_full),
-        blur!(u8).on_cpu(photo, is_full),
+        blur!(f32).on_cpu(photo, is_full && has_peers),
+        blur!(u8).on_cpu(photo, is_full && has_peers),
     ]
 }

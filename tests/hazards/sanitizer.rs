@@ -1,8 +1,5 @@
-//! Each kernel of the library, on inputs that are small enough for compute-sanitizer's racecheck:
-//!
-//! ```sh
-//! WARPCRAFT_DEVICE=cuda:0 compute-sanitizer --tool racecheck dist/tests/hazards sanitizer::
-//! ```
+//! Each kernel of the library, on inputs that are small enough for compute-sanitizer's racecheck.
+//! `dist/run sanitize` runs them so.
 
 use crate::common::*;
 use crate::kernels::{Corner, real};
@@ -40,6 +37,17 @@ fn the_kernels_for_long_or_strided_rows() {
             let is_named = |(name, _): &&table::Algorithm| names.iter().any(|start| name.starts_with(start));
             table::run(&Trial::new(&device, shape, placing), table::every_algorithm().filter(is_named));
         }
+    }
+}
+
+#[test]
+fn the_kernels_for_few_keys_and_for_buckets() {
+    let few =
+        limited_devices(|limits| limits.tuning.few_keys = 1 << 20).into_iter().map(|device| (device, 100));
+    for (device, len) in few.chain(limited_devices(small).into_iter().map(|device| (device, 20_001))) {
+        let sorts = table::every_algorithm()
+            .filter(|(name, _)| name.starts_with("sort of") || name.starts_with("sort_pairs of f32"));
+        table::run(&Trial::new(&device, [1, len], Placing::Aligned), sorts);
     }
 }
 

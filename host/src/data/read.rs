@@ -120,6 +120,27 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// Lends contiguous elements to an op, as one of its fields.
+    ///
+    /// ```
+    /// use warpcraft::kernel::*;
+    ///
+    /// #[op]
+    /// pub struct Price<'a>(pub Table<'a, f32>);
+    ///
+    /// #[op]
+    /// impl Map<u8> for Price<'_> {
+    ///     type Output = f32;
+    ///     fn apply(&self, item: u8) -> f32 { self.0[item as usize] }
+    /// }
+    ///
+    /// # use warpcraft::prelude::*;
+    /// # fn main() -> warpcraft::Result<()> {
+    /// # let device = Device::best()?;
+    /// let prices = DeviceVec::from_slice(&device, &[0.5, 2.0])?;
+    /// let items = DeviceVec::from_slice(&device, &[1u8, 0, 1])?;
+    /// assert_eq!(items.map(Price(prices.as_table()?))?.to_vec()?, [2.0, 0.5, 2.0]);
+    /// # Ok(()) }
+    /// ```
     fn as_table(&self) -> Result<Table<'_, T>>
     where
         T: Pod,
@@ -153,6 +174,14 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// A contiguous copy on the same device.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let x = DeviceVec::<u8>::arange(&device, 3)?;
+    /// assert_eq!(x.as_view().reverse_axis(Axis(0))?.copied()?.to_vec()?, [2, 1, 0]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     fn copied(&self) -> Result<Owned<Self, T>>
     where
         T: Pod,
@@ -162,6 +191,14 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// Waits, and copies the elements to an ndarray array of the same shape.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let theirs = ndarray::array![[1, 2], [3, 4]];
+    /// assert_eq!(DeviceArray::from_ndarray(&device, &theirs)?.t().to_ndarray()?, theirs.t().into_dyn());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     #[cfg(feature = "ndarray")]
     fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>>
     where
@@ -237,6 +274,15 @@ pub trait Data<T>: Source<Item = T> {
     }
 
     /// [`map`](Self::map) into existing data, which is a [`zip`] for a tuple `Output`.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let (x, mut y) = (DeviceVec::filled(&device, 2, 9.0f32)?, DeviceVec::zeros(&device, 3)?);
+    /// x.map_into(ops::Sqrt, y.slice_mut(1..)?)?;
+    /// assert_eq!(y.to_vec()?, [0.0, 3.0, 3.0]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     fn map_into<F: Map<T>>(&self, op: F, mut out: impl DataMut<F::Output>) -> Result<()> {
         run::map_into(self, op, &mut out)
     }

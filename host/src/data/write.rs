@@ -55,6 +55,15 @@ pub trait DataMut<T>: Data<T> + Sink {
     }
 
     /// [`view_strided`](Data::view_strided), to write. Each axis must step over all those with smaller strides.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let mut m = DeviceArray::<u8>::zeros(&device, [2, 2])?;
+    /// m.view_strided_mut(0, [2], [3])?.fill(1)?;
+    /// assert_eq!(m.to_vec()?, [1, 0, 0, 1]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     fn view_strided_mut(
         &mut self,
         offset: usize,
@@ -70,6 +79,15 @@ pub trait DataMut<T>: Data<T> + Sink {
     }
 
     /// Copies from a host slice of the same length, which waits, or from device data of the same shape.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let mut x = DeviceVec::zeros(&device, 2)?;
+    /// x.copy_from(&[7, 8])?;
+    /// assert_eq!(x.to_vec()?, [7, 8]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     fn copy_from(&mut self, from: &(impl CopySource<T> + ?Sized)) -> Result<()>
     where
         T: Pod,
@@ -79,6 +97,15 @@ pub trait DataMut<T>: Data<T> + Sink {
     }
 
     /// Sets every element. It waits only if an element is not 1, 2, 4 or 8 bytes.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let mut x = DeviceVec::<u8>::zeros(&device, 3)?;
+    /// x.slice_mut(1..)?.fill(5)?;
+    /// assert_eq!(x.to_vec()?, [0, 5, 5]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     fn fill(&mut self, value: T) -> Result<()>
     where
         T: Pod,
@@ -88,6 +115,27 @@ pub trait DataMut<T>: Data<T> + Sink {
     }
 
     /// Sets each element to `op` of its index.
+    ///
+    /// ```
+    /// use warpcraft::kernel::*;
+    ///
+    /// #[op]
+    /// pub struct Diagonal(pub u8);
+    ///
+    /// #[op]
+    /// impl Generate<2> for Diagonal {
+    ///     type Output = u8;
+    ///     fn at(&self, [row, column]: [usize; 2]) -> u8 { if row == column { self.0 } else { 0 } }
+    /// }
+    ///
+    /// # use warpcraft::prelude::*;
+    /// # fn main() -> warpcraft::Result<()> {
+    /// # let device = Device::best()?;
+    /// let mut m = DeviceArray::from_fn(&device, [2, 2], Diagonal(1))?;
+    /// m.fill_with(Diagonal(7))?;
+    /// assert_eq!(m.to_vec()?, [7, 0, 0, 7]);
+    /// # Ok(()) }
+    /// ```
     fn fill_with<G: Generate<N, Output = T>, const N: usize>(&mut self, op: G) -> Result<()> {
         // SAFETY: `self` is borrowed exclusively.
         unsafe { map::generate::<G, Self::Columns, N>(op, &run::output(self)?) }
@@ -117,6 +165,15 @@ pub trait DataMut<T>: Data<T> + Sink {
     }
 
     /// Fills with normally distributed numbers, which are as repeatable as [`fill_uniform`](Self::fill_uniform)'s.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// # let device = Device::best()?;
+    /// let mut heights = DeviceVec::<f32>::zeros(&device, 1000)?;
+    /// heights.fill_normal(170.0, 8.0, 42)?;
+    /// assert!((heights.mean()? - 170.0).abs() < 1.5);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     fn fill_normal(&mut self, mean: T, std_dev: T, seed: u64) -> Result<()>
     where
         T: Float,

@@ -33,6 +33,15 @@ macro_rules! methods {
 
         /// [`reduce`](Self::reduce) into one element on the device. With an op from [`ops`] it is the `_into` form of
         /// [`sum`](Self::sum) and its relatives.
+        ///
+        /// ```
+        /// # use warpcraft::prelude::*;
+        /// # let device = Device::best()?;
+        /// let (x, mut total) = (DeviceVec::<f32>::arange(&device, 4)?, DeviceVec::zeros(&device, 1)?);
+        /// x.reduce_into(ops::Sum, &mut total)?;
+        /// assert_eq!(total.to_vec()?, [6.0]);
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         fn reduce_into<R: Reduce<T>>(&self, op: R, mut out: impl DataMut<R::Output>) -> Result<()> {
             reduce::reduce_into(self, None, op, &mut out)
         }
@@ -79,6 +88,13 @@ macro_rules! methods {
         }
 
         /// The product, widened as the sum is.
+        ///
+        /// ```
+        /// # use warpcraft::prelude::*;
+        /// # let device = Device::best()?;
+        /// assert_eq!(DeviceVec::from_slice(&device, &[200u8, 3])?.product()?, 600);
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         fn product(&self) -> Result<T::Sum>
         where
             T: Number,
@@ -120,6 +136,13 @@ macro_rules! methods {
         }
 
         /// The row-major index of the first smallest element, or of the first NaN. No elements is an error.
+        ///
+        /// ```
+        /// # use warpcraft::prelude::*;
+        /// # let device = Device::best()?;
+        /// assert_eq!(DeviceVec::from_slice(&device, &[4, 1, 1])?.argmin()?, 1);
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         fn argmin(&self) -> Result<usize>
         where
             T: Number,
@@ -164,6 +187,15 @@ macro_rules! methods {
         }
 
         /// [`ops::ArgMax`] along axes, into `u64`, `i64` or `u32`.
+        ///
+        /// ```
+        /// # use warpcraft::prelude::*;
+        /// # let device = Device::best()?;
+        /// let (x, mut best) = (DeviceVec::from_slice(&device, &[1, 9, 7, 2])?, DeviceVec::<u32>::zeros(&device, 2)?);
+        /// x.view([2, 2])?.argmax_axis_into(Axis(1), &mut best)?;
+        /// assert_eq!(best.to_vec()?, [1, 0]);
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         fn argmax_axis_into<I: IndexType>(
             &self,
             axes: impl Into<Axes>,

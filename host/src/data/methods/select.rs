@@ -209,6 +209,16 @@ macro_rules! methods {
         }
 
         /// [`unique`](Self::unique) into existing data.
+        ///
+        /// ```
+        /// # use warpcraft::prelude::*;
+        /// # let device = Device::best()?;
+        /// let x = DeviceVec::from_slice(&device, &[3, 3, 8])?;
+        /// let (mut room, mut count) = (DeviceVec::zeros(&device, 3)?, DeviceVec::zeros(&device, 1)?);
+        /// x.unique_into(&mut room, &mut count)?;
+        /// assert_eq!((room.to_vec()?, count.to_vec()?), (vec![3, 8, 0], vec![2]));
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         fn unique_into(&self, mut out: impl DataMut<T>, mut count: impl DataMut<u64>) -> Result<()>
         where
             T: Number,
