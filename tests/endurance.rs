@@ -103,10 +103,12 @@ fn a_hundred_thousand_calls_leave_no_memory_behind() {
         };
         // The first calls load kernels and fill pools.
         let (before, after) = (run(calls / 20)?, run(calls)?);
+        // The simulator's pool of stacks is bounded, but launches go on touching more of its pages for a long time.
+        let pages = if device.is_simulator() { 512 << 20 } else { 32 << 20 };
         let allowed =
-            [("the handle", 0), ("the heap", 64 << 10), ("the process", 32 << 20), ("the GPU", 8 << 20)];
+            [("the handle", 0), ("the heap", 64 << 10), ("the process", pages), ("the GPU", 8 << 20)];
         for ((what, slack), (before, after)) in allowed.into_iter().zip(before.into_iter().zip(after)) {
-            assert!(after <= before + slack, "{what} grew from {before} to {after} bytes");
+            assert!(after <= before + slack, "{what} grew from {before} to {after} bytes on {device}");
         }
         holds(x.to_vec()?.into_iter().eq(0..longest as u32))
     });

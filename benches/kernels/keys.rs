@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use warpcraft::kernel::*;
 
 /// What keys can look like: the word that the peers know it by, and the words for the table.
-pub const PATTERNS: [(&str, &str); 10] = [
+pub const PATTERNS: [(&str, &str); 11] = [
     ("uniform", ""),
     ("narrow", ", below 2^20"),
     ("normal", ", normal"),
@@ -16,6 +16,7 @@ pub const PATTERNS: [(&str, &str); 10] = [
     ("zipf", ", Zipf"),
     ("and", ", AND of four words"),
     ("half", ", half one value"),
+    ("rare", ", one in 2000 one value"),
 ];
 
 /// `len` keys in the pattern of this number. Floats are uniform in `[0, 1)` with every bit random, or normal.
@@ -54,6 +55,7 @@ impl<T: Number> Generate<1> for Keys<T> {
             }
             8 => z & mix(i + len) & mix(i + 2 * len) & mix(i + 3 * len),
             9 => mix(if z >> 63 == 1 { 0 } else { z }),
+            10 => mix(if z % 2000 == 0 { 0 } else { z }),
             _ => z,
         };
         bits.cast()

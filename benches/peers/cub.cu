@@ -52,7 +52,7 @@ __device__ uint64_t mix(uint64_t i) {
   return z ^ z >> 31;
 }
 
-const std::vector<std::string> PATTERNS = {"uniform", "narrow", "normal", "sorted", "reversed", "equal", "few", "zipf", "and", "half"};
+const std::vector<std::string> PATTERNS = {"uniform", "narrow", "normal", "sorted", "reversed", "equal", "few", "zipf", "and", "half", "rare"};
 
 // The same inputs as `noise` in ../kernels.rs, and as `Keys` and `Runs` in ../kernels/keys.rs.
 template <class T> __global__ void keys(T* out, size_t len, int pattern) {
@@ -61,7 +61,8 @@ template <class T> __global__ void keys(T* out, size_t len, int pattern) {
   if constexpr (std::is_integral_v<T>) {
     uint64_t step = max(1ull, (~0ull >> (64 - 8 * sizeof(T))) / len), scale = 1ull << z % (63 - __clzll(len));
     uint64_t by_pattern[] = {z, z % (1 << 20), z, i * step + z % step, (len - 1 - i) * step + z % step, mix(0), mix(z % 16),
-                             mix(scale + (z >> 8) % scale), z & mix(i + len) & mix(i + 2 * len) & mix(i + 3 * len), z >> 63 ? mix(0) : mix(z)};
+                             mix(scale + (z >> 8) % scale), z & mix(i + len) & mix(i + 2 * len) & mix(i + 3 * len), z >> 63 ? mix(0) : mix(z),
+                             z % 2000 ? mix(z) : mix(0)};
     out[i] = T(by_pattern[pattern]);
   } else {
     T unit = sizeof(T) == 8 ? T((z >> 11) / double(1ull << 53)) : T((z >> 40) / float(1 << 24));

@@ -1,7 +1,7 @@
 //! Applies an op to every element.
 
 use crate::columns::{Columns, MAX_COLUMNS, Packed, Pointers, Run, pack_len, split};
-use crate::ops::{Generate, Map};
+use crate::traits::{Generate, Map};
 use crate::tuning::{THREADS, map_packs};
 use crate::walk::Walk;
 use core::marker::PhantomData;

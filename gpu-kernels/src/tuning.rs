@@ -1,29 +1,29 @@
 //! The sizes that the kernels are compiled with, and the table that chooses among them for each architecture.
 //! All were measured on an H100. Each fits sm_75's limits, but for [`Shape::Large`].
 
-/// Threads a block, for every kernel but the sorts'.
+/// Threads a block, for every kernel but those of sorts, histograms and tiled stencils.
 pub const THREADS: usize = 256;
 /// Warps a block, likewise.
 pub const WARPS: usize = THREADS / 32;
 
 /// The packs that a thread of a map loads from each input before it uses any.
-pub const fn map_packs(inputs: usize) -> usize {
+pub(crate) const fn map_packs(inputs: usize) -> usize {
     if inputs == 1 { 2 } else { 1 }
 }
 
 /// The same for a reduction. Narrow elements get fewer, which keeps the unrolled code short.
-pub const fn reduce_packs(inputs: usize, pack_len: usize) -> usize {
+pub(crate) const fn reduce_packs(inputs: usize, pack_len: usize) -> usize {
     if inputs == 1 && pack_len < 16 { 4 } else { 2 }
 }
 
 /// The `Kernel::BLOCKS` of a reduction. A heavy one gets all the registers that it wants, so that it never
 /// spills. A light one is left to ptxas, which fits one more block of it.
-pub const fn reduce_blocks(is_heavy: bool) -> u32 {
+pub(crate) const fn reduce_blocks(is_heavy: bool) -> u32 {
     is_heavy as u32
 }
 
 /// The elements that a thread of a permute moves in each tile: 64 bytes, but at most 16 loads.
-pub const fn permute_items(size: usize) -> usize {
+pub(crate) const fn permute_items(size: usize) -> usize {
     if size <= 4 { 16 } else { 64 / size }
 }
 
@@ -31,17 +31,17 @@ pub const fn permute_items(size: usize) -> usize {
 pub const PERMUTE_BLOCKS: u32 = 3;
 
 /// The packs in a thread's row of a scan: 128 bytes, but at most 32 elements. It is a power of two.
-pub const fn scan_packs(pack_bytes: usize, pack_len: usize) -> usize {
+pub(crate) const fn scan_packs(pack_bytes: usize, pack_len: usize) -> usize {
     1 << clamp(128 / pack_bytes, 1, 32 / pack_len).ilog2()
 }
 
 /// The `Kernel::BLOCKS` of a scan. Only a light one fits more than its registers would choose, and a sum of words the most.
-pub const fn scan_blocks(acc_size: usize, pack_bytes: usize, pack_len: usize, is_sum: bool) -> u32 {
+pub(crate) const fn scan_blocks(acc_size: usize, pack_bytes: usize, pack_len: usize, is_sum: bool) -> u32 {
     if acc_size <= 4 && pack_bytes <= 16 && pack_len == 4 { 5 + is_sum as u32 } else { 1 }
 }
 
 /// The rows that a thread loads at once in a scan along an axis that is not the last.
-pub const fn scan_rows(size: usize, acc_size: usize, is_sum: bool) -> usize {
+pub(crate) const fn scan_rows(size: usize, acc_size: usize, is_sum: bool) -> usize {
     if is_sum && size == 4 && acc_size == 4 { 24 } else { clamp(64 / clamp(size, acc_size, 64), 1, 12) }
 }
 
@@ -56,7 +56,7 @@ pub const fn merge_items(size: usize) -> usize {
 }
 
 /// The `Kernel::BLOCKS` of a merge pass. A comparator with many fields needs more registers.
-pub const fn merge_blocks(size: usize, op_size: usize) -> u32 {
+pub(crate) const fn merge_blocks(size: usize, op_size: usize) -> u32 {
     match (size, op_size) {
         (4, ..=8) => 4,
         (4, _) => 3,
@@ -70,16 +70,8 @@ pub const ROW_ITEMS: usize = 9;
 /// The keys that a survey looks at.
 pub const SAMPLES: usize = 512 * ROW_ITEMS;
 
-/// Which of `len` keys a sample is. They are scattered, since evenly spaced keys of a sorted input never agree.
-#[inline(always)]
-pub fn sampled(sample: usize, len: usize) -> usize {
-    let spread = (sample as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let random = (spread ^ spread >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    ((u128::from(random) * len as u128) >> 64) as usize
-}
-
 /// The keys that a thread takes where a block finishes buckets of a radix sort.
-pub const fn finish_items(key_size: usize) -> usize {
+pub(crate) const fn finish_items(key_size: usize) -> usize {
     if key_size <= 4 { 33 } else { 17 }
 }
 

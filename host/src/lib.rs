@@ -44,8 +44,6 @@ mod error;
 #[cfg(not(target_arch = "nvptx64"))]
 mod event;
 #[cfg(not(target_arch = "nvptx64"))]
-mod faults;
-#[cfg(not(target_arch = "nvptx64"))]
 mod launch;
 #[cfg(not(target_arch = "nvptx64"))]
 mod layout;

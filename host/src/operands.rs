@@ -5,7 +5,8 @@ use crate::error::{Result, ensure, error};
 use crate::layout::Layout;
 use arrayvec::ArrayVec;
 use warpcraft_kernels::columns::{MAX_COLUMNS, Pointers};
-use warpcraft_kernels::indexed::Indices;
+use warpcraft_kernels::indices::Indices;
+use warpcraft_kernels::quad::piece;
 use warpcraft_kernels::walk::MAX_RANK;
 use warpcraft_std::global::Global;
 
@@ -59,7 +60,7 @@ impl Column<'_> {
 
     /// The widest power of two, up to 16, that divides the size of an element and its address.
     pub(crate) fn unit(&self) -> usize {
-        1 << (self.address | self.size | 16).trailing_zeros()
+        piece(self.address | self.size)
     }
 
     pub(crate) fn global<T: Copy>(&self, writable: bool) -> Global<T> {

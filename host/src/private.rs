@@ -1,7 +1,8 @@
 //! What the macros and the project's own tests need. None of it is a stable interface.
 
-pub use warpcraft_kernels::ops::{CompareKey, GenerateKey, MapKey, PredicateKey, ReduceKey};
+pub use warpcraft_kernels::sort::sampled;
 pub use warpcraft_kernels::stencil::{CompiledStencil, StencilKey, counted_range};
+pub use warpcraft_kernels::traits::{CompareKey, GenerateKey, MapKey, PredicateKey, ReduceKey};
 pub use warpcraft_kernels::{
     compare_entries, generate_entries, map_entries, predicate_entries, reduce_entries, stencil_entries,
     tuning,

@@ -1,56 +1,10 @@
 //! Ops as a user writes them.
 
+#[path = "../../examples/known_answers/kernels.rs"]
+mod known_answers;
+
+pub use known_answers::*;
 use warpcraft::kernel::*;
-
-#[op]
-pub struct Affine {
-    pub a: f32,
-    pub b: f32,
-}
-
-#[op]
-impl Map<f32> for Affine {
-    type Output = f32;
-    fn apply(&self, x: f32) -> f32 {
-        self.a * x + self.b
-    }
-}
-
-#[op]
-pub struct Blend {
-    pub alpha: f32,
-    pub beta: f32,
-}
-
-#[op]
-impl Map<(f32, f32)> for Blend {
-    type Output = f32;
-    fn apply(&self, (x, y): (f32, f32)) -> f32 {
-        self.alpha * x + (1.0 - self.alpha) * self.beta * y
-    }
-}
-
-#[op]
-pub struct L2Norm;
-
-#[op(T = [f32, f64])]
-impl<T: Float> Reduce<T> for L2Norm {
-    type Acc = T;
-    type Output = T;
-    const COMMUTATIVE: bool = true;
-    fn identity(&self) -> T {
-        T::ZERO
-    }
-    fn map(&self, x: T) -> T {
-        x * x
-    }
-    fn combine(&self, a: T, b: T) -> T {
-        a + b
-    }
-    fn finish(&self, sum: T) -> T {
-        sum.sqrt()
-    }
-}
 
 /// Columns of four widths in, and two out.
 #[op]

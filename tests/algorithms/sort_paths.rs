@@ -111,22 +111,28 @@ fn floats_of_every_magnitude_and_far_from_zero() {
     check(Descending, |_, [a, b, ..]| f32::from_bits((a as u32 % 9000) | (b as u32 & 1 << 31)));
 }
 
-/// The sample is at fixed places, so keys that look even there can hide buckets that are too long for a block.
+/// With no salt the sample is at known places, so keys that look even there can hide buckets that are too long for a block.
 #[test]
 fn buckets_that_the_sample_misses() {
     let device =
         limited_simulator(2, |limits| (limits.tuning.finish_from, limits.tuning.finish_threads) = (0, 32));
-    let gpu = devices().into_iter().filter(Device::is_gpu).map(|gpu| (gpu, 9_000_001, 40_000));
+    let gpu = gpu()
+        .into_iter()
+        .map(|_| (warpcraft::__private::limited_gpu(|limits| limits.salt = 0).unwrap(), 9_000_001, 40_000));
     for (device, len, hidden) in gpu.chain([(device, 20_001, 1300)]) {
         let sampled = std::collections::HashSet::<usize>::from_iter(
-            (0..tuning::SAMPLES).map(|i| tuning::sampled(i, len)),
+            (0..tuning::SAMPLES).map(|i| warpcraft::__private::sampled(i, len, 0)),
         );
         let mut keys =
             Vec::from_iter(random_bits::<u64>(len, 1).into_iter().map(|key| (1 << 62) + (key >> 4)));
         let unseen = keys.iter_mut().enumerate().filter(|(i, _)| !sampled.contains(i));
         for (n, (_, key)) in unseen.take(3 * hidden).enumerate() {
             // Below the window, within one bucket, and above it.
-            *key = [*key >> 8, (1 << 62) + (1 << 59) + (*key & 3 << 32), *key | 1 << 63][n % 3];
+            *key = [
+                *key >> 8,
+                (1 << 62) + (1 << 59) + (*key & 3 << 32 & if n % 8 < 2 { !0 } else { 1 << 32 }),
+                *key | 1 << 63,
+            ][n % 3];
         }
         check_keys(&device, &keys, Ascending).unwrap();
         check_keys(&device, &Vec::from_iter(keys.iter().map(|key| (key >> 32) as i32)), Descending).unwrap();

@@ -105,7 +105,7 @@ fn a_gpu_that_is_there_but_unusable_is_no_silent_run_on_the_cpu() {
     with_mock(&[("MOCK_cuInit", "803")], &["Unavailable", "start the NVIDIA driver", "restart", WAY_OUT]);
     with_mock(&[("MOCK_cuInit", "804")], &["Unavailable", "compatibility libraries", WAY_OUT]);
     with_mock(&[("MOCK_cuModuleLoadDataEx", "221")], &["Unavailable", "PTX compiler"]);
-    with_mock(&[("MOCK_cuModuleGetFunction", "2")], &["OutOfMemory", "cannot load `"]);
+    with_mock(&[("MOCK_cuModuleGetFunction", "2")], &["Driver", "cannot load `", "free some"]);
     with_mock(&[("MOCK_cuStreamSynchronize", "702")], &["Trap", "drives a display"]);
     with_mock(&[("MOCK_cuInit", "34")], &["Unavailable", "install a current", WAY_OUT]);
     with_mock(&[("MOCK_cuInit", "12345")], &["Driver", "the mock's words (CUDA error 12345)", WAY_OUT]);

@@ -70,6 +70,8 @@ hashes! {
     Point: u32 => u32, 0, [], [Point];
     LineA: u8 => u32, 1, [3], [LineB];
     LineB: u32 => u64, 1, [5], [];
+    HaloA: u8 => u32, 1, [8], [HaloB];
+    HaloB: u32 => u64, 1, [4], [];
     PlaneA: u8 => u16, 2, [1, 2], [PlaneB];
     PlaneB: u16 => u8, 2, [1, 1], [];
     Colour: [u8; 3] => [u8; 3], 2, [1, 1], [];

@@ -149,6 +149,7 @@ macro_rules! tests {
 tests! {
     rank_0: 0, Point Point Point;
     rank_1: 1, LineA LineB;
+    rank_1_halos_wider_than_a_pack: 1, HaloA HaloB;
     rank_2_one_stage: 2, PlaneA;
     rank_2_a_pair: 2, PlaneA PlaneB;
     rank_2_pairs_and_a_stage_between: 2, PlaneA PlaneB Wide PlaneA PlaneB;

@@ -1,10 +1,10 @@
 //! Gather, scatter and scatter-add. Each job is one unit of one row of the side that is read or written in order.
 
-use super::Indices;
 use crate::built_in::{ship_each, ship_kernels};
 use crate::each::{Each, Job};
 use crate::fault::{Fault, Faults};
-use crate::permute::Quad;
+use crate::indices::Indices;
+use crate::quad::Quad;
 use bytemuck::Pod;
 use warpcraft_std::atomic::AtomicNumber;
 use warpcraft_std::divisor::Divisor;

@@ -13,7 +13,7 @@ pub(crate) const MOST_ITEMS: usize = 33;
 /// `is_less(b, a)` compares element `b` of the second with element `a` of the first.
 #[inline(always)]
 pub fn merge_path(lens: [usize; 2], count: usize, is_less: impl Fn(usize, usize) -> bool) -> usize {
-    crate::indexed::partition_point(count.saturating_sub(lens[1])..count.min(lens[0]), |a| {
+    crate::indices::partition_point(count.saturating_sub(lens[1])..count.min(lens[0]), |a| {
         !is_less(count - 1 - a, a)
     })
 }

@@ -4,7 +4,7 @@ use super::block::{MOST_ITEMS, Merger, merge_path, runs_of};
 use crate::columns::{Columns, Pointers, advanced, at};
 use crate::each::Job;
 use crate::fault::{Fault, Faults};
-use crate::ops::Compare;
+use crate::traits::Compare;
 use crate::tuning::{THREADS, merge_blocks, merge_items};
 use crate::warp::{self, FULL_MASK};
 use core::marker::PhantomData;

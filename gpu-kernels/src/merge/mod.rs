@@ -7,7 +7,7 @@ pub(crate) mod network;
 pub use block::merge_path;
 pub use kernels::{IsSorted, MergePass, MergeSplits, Merging, SortTiles};
 
-/// Emits the entry points of a [`Compare`](crate::ops::Compare) of the columns `$input`.
+/// Emits the entry points of a [`Compare`](crate::traits::Compare) of the columns `$input`.
 #[macro_export]
 macro_rules! compare_entries {
     (@merge $instance:expr, $op:ty, $input:ty) => {

@@ -1,7 +1,8 @@
 //! The built-in maps.
 
-use super::{Map, MapKey, declare};
+use super::declare;
 use crate::built_in::{code, ship};
+use crate::traits::{Map, MapKey};
 use core::marker::PhantomData;
 use half::{bf16, f16};
 use warpcraft_std::float::Float;

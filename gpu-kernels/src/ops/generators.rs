@@ -1,7 +1,8 @@
 //! The built-in fills.
 
-use super::{Generate, GenerateKey, declare};
+use super::declare;
 use crate::built_in::ship;
+use crate::traits::{Generate, GenerateKey};
 use core::marker::PhantomData;
 use half::{bf16, f16};
 use warpcraft_std::float::Float;

@@ -1,8 +1,9 @@
 //! Ops that other algorithms are made of. Users never name them.
 
-use super::{Compare, CompareKey, Reduce, ReduceKey, declare};
+use super::declare;
 use crate::built_in::code;
 use crate::key::{Key, Ranking};
+use crate::traits::{Compare, CompareKey, Reduce, ReduceKey};
 use warpcraft_std::kernel::{Code, Compiled};
 
 /// A ranking compares numbers by their bits. It has no entry point for sorting, which the radix sort does.

@@ -1,8 +1,9 @@
 //! The built-in reductions.
 
-use super::{Reduce, ReduceKey, declare};
+use super::declare;
 use crate::built_in::ship;
 use crate::columns::{Columns, Packed, Plain};
+use crate::traits::{Reduce, ReduceKey};
 use half::{bf16, f16};
 use warpcraft_std::float::Float;
 use warpcraft_std::number::{Kind, Number, Primitive};

@@ -7,20 +7,11 @@ pub use packed::TransposePacked;
 pub use tiled::{PermuteTiled, Slots};
 
 use crate::built_in::ship_kernels;
+use crate::quad::Quad;
 use crate::walk::MAX_RANK;
 
 /// A view's axes, and one more for the parts of an element that is no power of two in size.
 pub const MAX_AXES: usize = MAX_RANK + 1;
-
-/// Sixteen bytes that move as one.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-pub struct Quad(pub [u32; 4]);
-
-// SAFETY: it is four words with no padding.
-unsafe impl bytemuck::Zeroable for Quad {}
-// SAFETY: as above.
-unsafe impl bytemuck::Pod for Quad {}
 
 ship_kernels! {
     "permute_tiled" "1": PermuteTiled<u8>;

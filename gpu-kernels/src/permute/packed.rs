@@ -1,6 +1,7 @@
 //! Transposes matrices whose rows are aligned, 16 bytes at a time on both sides.
 
-use super::{MAX_AXES, Quad};
+use super::MAX_AXES;
+use crate::quad::Quad;
 use crate::tuning::THREADS;
 use crate::walk::Walk;
 use warpcraft_std::divisor::Divisor;

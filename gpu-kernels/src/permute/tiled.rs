@@ -1,6 +1,7 @@
 //! Copies between any two layouts, one box of elements at a time.
 
-use super::{MAX_AXES, Quad};
+use super::MAX_AXES;
+use crate::quad::Quad;
 use crate::tuning::{PERMUTE_BLOCKS, THREADS, permute_items};
 use crate::walk::Walk;
 use core::mem::MaybeUninit;

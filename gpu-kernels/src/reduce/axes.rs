@@ -2,7 +2,7 @@
 
 use super::{Reduction, share_of};
 use crate::columns::{Columns, MAX_COLUMNS, split};
-use crate::ops::Reduce;
+use crate::traits::Reduce;
 use crate::tuning::{THREADS, WARPS, reduce_blocks};
 use crate::walk::Walk;
 use crate::{block, warp};

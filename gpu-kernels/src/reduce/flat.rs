@@ -3,7 +3,7 @@
 use super::{Reduction, share_of};
 use crate::columns::{Columns, MAX_COLUMNS, Packed, Run, pack_len};
 use crate::last_block::is_last_block;
-use crate::ops::Reduce;
+use crate::traits::Reduce;
 use crate::tuning::{THREADS, WARPS, reduce_blocks, reduce_packs};
 use crate::{block, warp};
 use warpcraft_std::global::Global;

@@ -7,7 +7,7 @@ pub use axes::{ReduceAxes, ReduceFinish};
 pub use flat::ReduceFlat;
 
 use crate::columns::{Columns, Pointers};
-use crate::ops::Reduce;
+use crate::traits::Reduce;
 use crate::tuning::THREADS;
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -70,7 +70,7 @@ fn share_of(count: usize) -> Range<usize> {
 #[macro_export]
 macro_rules! reduce_entries {
     (@reduce $instance:expr, $op:ty, $input:ty, $output:ty) => {
-        const _: () = $crate::columns::assert_plain::<<$op as $crate::ops::Reduce<<$input as $crate::columns::Columns>::Item>>::Acc, _>();
+        const _: () = $crate::columns::assert_plain::<<$op as $crate::traits::Reduce<<$input as $crate::columns::Columns>::Item>>::Acc, _>();
         $crate::entry!(concat!("reduce_flat__", $instance), $crate::reduce::ReduceFlat<$op, $input, $output>);
         $crate::entry!(concat!("reduce_long__", $instance), $crate::reduce::ReduceAxes<$op, $input, $output, 1, 8>);
         $crate::entry!(concat!("reduce_short__", $instance), $crate::reduce::ReduceAxes<$op, $input, $output, 4, 2>);

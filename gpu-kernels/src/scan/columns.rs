@@ -2,7 +2,7 @@
 
 use super::Scanning;
 use crate::columns::{Columns, advanced, at};
-use crate::ops::Reduce;
+use crate::traits::Reduce;
 use crate::tuning::{THREADS, scan_rows};
 use core::mem::MaybeUninit;
 use warpcraft_std::divisor::Divisor;

@@ -7,7 +7,7 @@ pub use columns::ScanColumns;
 pub use tiles::{Carry, Heads, Runs, ScanTiles};
 
 use crate::columns::{Columns, Pointers, at};
-use crate::ops::Reduce;
+use crate::traits::Reduce;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use warpcraft_std::args::Value;

@@ -3,10 +3,10 @@
 use super::{Rule, Select};
 use crate::built_in::ship_each;
 use crate::columns::{Columns, MAX_COLUMNS, Pointers, advanced, at, prefetch_tile};
-use crate::indexed::Indices;
+use crate::indices::Indices;
 use crate::key::{Key, KeyOrder, Ranking, Ties};
-use crate::ops::Predicate;
-use crate::permute::Quad;
+use crate::quad::Quad;
+use crate::traits::Predicate;
 use core::marker::PhantomData;
 use warpcraft_std::args::Value;
 use warpcraft_std::global::Global;

@@ -3,7 +3,7 @@
 //! That is far more work than merging, but it spreads over the whole device and has no chain of steps.
 
 use crate::built_in::ship_each;
-use crate::indexed::Indices;
+use crate::indices::Indices;
 use crate::key::{Key, Ranking};
 use crate::last_block::is_last_block;
 use warpcraft_std::global::Global;

@@ -5,7 +5,7 @@ use crate::block;
 use crate::built_in::ship_each;
 use crate::key::{Key, Ranking};
 use crate::last_block::is_last_block;
-use crate::permute::Quad;
+use crate::quad::Quad;
 use crate::stream::{STREAM_THREADS, Stream, Tally};
 use warpcraft_std::divisor::SmallDivisor;
 use warpcraft_std::global::Global;

@@ -1,7 +1,7 @@
 //! Sorts rows that fit a block, in one launch.
 
 use crate::built_in::code;
-use crate::indexed::Indices;
+use crate::indices::Indices;
 use crate::key::{Key, Ranking};
 use crate::merge::block::{MOST_ITEMS, Merger};
 use crate::merge::network;

@@ -6,7 +6,7 @@ use crate::built_in::ship_each;
 use crate::key::{Key, Ranking};
 use crate::merge::block::{MOST_ITEMS, Merger};
 use crate::merge::network;
-use crate::tuning::{ROW_ITEMS, SAMPLES, sampled};
+use crate::tuning::{ROW_ITEMS, SAMPLES};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::shared::{self, Shared};
@@ -18,6 +18,14 @@ const CROWD: usize = 6;
 /// The keys at each end of the sample that show how long its tail is.
 const TAIL: usize = 32;
 
+/// Which of `len` keys a sample is. They are scattered, since evenly spaced keys of a sorted input never agree.
+#[inline(always)]
+pub fn sampled(sample: usize, len: usize, salt: u64) -> usize {
+    let spread = (sample as u64 + 1).wrapping_add(salt).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let random = (spread ^ spread >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    ((u128::from(random) * len as u128) >> 64) as usize
+}
+
 /// One block sorts a sample, and counts the pairs in it that agree in their top bytes.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -28,6 +36,8 @@ pub struct SortSurvey<K> {
     pub sample: Global<Sample<K>>,
     /// The number of keys.
     pub len: usize,
+    /// Chooses the sample.
+    pub salt: u64,
     /// How numbers become keys.
     pub ranking: Ranking<K>,
     /// The most keys of a bucket that fits shared memory.
@@ -82,7 +92,7 @@ unsafe impl<K: Key> Kernel for SortSurvey<K> {
         // SAFETY: every index is below `len`, each thread writes its own places, and none leaves early.
         unsafe {
             let mut keys = [K::ZERO; MOST_ITEMS];
-            unroll!(i in ROW_ITEMS => keys[i] = self.input.at(sampled(first + i, self.len)).read());
+            unroll!(i in ROW_ITEMS => keys[i] = self.input.at(sampled(first + i, self.len, self.salt)).read());
             unroll!(i in ROW_ITEMS => keys[i] = self.ranking.rank(keys[i]));
             network::sort::<K, ROW_ITEMS, false>(&mut keys);
             sorter.put(first as u32, SAMPLES as u32, ROW_ITEMS, &keys);

@@ -75,6 +75,15 @@ impl Rule {
         }
         Some(index)
     }
+
+    /// [`resolve`](Self::resolve) in one round however far out the index is, for a processor that can divide.
+    pub fn resolve_far(self, index: isize, len: isize) -> Option<isize> {
+        match self {
+            Self::Wrap => Some(index.rem_euclid(len)),
+            Self::Mirror if len > 1 => self.resolve(index.rem_euclid(2 * (len - 1)), len),
+            _ => self.resolve(index, len),
+        }
+    }
 }
 
 /// The arrays that one or more fused stages read and write.

@@ -8,6 +8,7 @@ use super::sweep::{Local, Region, Sweep, deal};
 use super::window::{Read, Reader, Strays};
 use super::{LAST, Point, RANK, Stencil, reach_of};
 use crate::columns::Packed;
+use crate::quad::piece;
 use bytemuck::Pod;
 use core::marker::PhantomData;
 use warpcraft_std::unroll;
@@ -66,7 +67,12 @@ impl<K, S, T: Pod, const N: usize> Read<T> for InShared<'_, Stage<'_, K, S, T, N
         let mut element = T::zeroed();
         // SAFETY: the region holds all that is within reach.
         unsafe {
-            load_shared(self.1.wrapping_add_signed(distance), (&raw mut element).cast(), size_of::<T>())
+            load_shared(
+                self.1.wrapping_add_signed(distance),
+                (&raw mut element).cast(),
+                size_of::<T>(),
+                piece(size_of::<T>()),
+            )
         };
         element
     }
@@ -143,7 +149,7 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Stage<'_, K, S, T, N> 
         let (reach, size) = (Self::REACH, size_of::<T>());
         let (side, middle, first) = (reach[LAST] * size, K::LEN * size, self.input.place::<N>(index, size));
         let (mut held, mut results) = (Words::EMPTY, Pack::EMPTY);
-        // SAFETY: the pack is aligned, so the runs on either side of it are aligned to their own pieces. `PACKS`
+        // SAFETY: the pack is aligned to its own piece, and the runs on either side use none wider. `PACKS`
         // says that the rows fit the registers, and `pack_len` that the results do.
         unsafe {
             unroll!(row in Self::HELD_ROWS => {
@@ -154,9 +160,9 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Stage<'_, K, S, T, N> 
                 });
                 let place = first.wrapping_add_signed(self.input.distance::<N>(offset, size));
                 let to = held.bytes().add(row * (middle + 2 * side));
-                load_shared(place - side as u32, to, side);
-                load_shared(place, to.add(side), middle);
-                load_shared(place + middle as u32, to.add(side + middle), side);
+                load_shared(place - side as u32, to, side, piece(side | middle));
+                load_shared(place, to.add(side), middle, piece(middle));
+                load_shared(place + middle as u32, to.add(side + middle), side, piece(side | middle));
             });
             unroll!(k in K::LEN => results.set(k, self.op.at(Reader::<S, _>::new(InRegisters(self, &held, k)))));
         }

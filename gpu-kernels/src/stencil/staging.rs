@@ -1,5 +1,6 @@
 //! Moves runs of elements between shared memory and registers, in the widest accesses that their size allows.
 
+use crate::quad::piece;
 use core::mem::MaybeUninit;
 use warpcraft_std::shared;
 
@@ -39,24 +40,18 @@ impl<const WORDS: usize> Words<WORDS> {
     }
 }
 
-/// The widest access that divides `bytes`.
-#[inline(always)]
-pub(super) const fn piece(bytes: usize) -> usize {
-    1 << (bytes | 16).trailing_zeros()
-}
-
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
 struct TwoWords([u32; 2]);
 
 macro_rules! for_each_piece {
-    ($bytes:expr, |$type:ident, $at:ident| $body:expr) => {
-        for_each_piece!(@ $bytes, $type, $at, $body, 1 => u8, 2 => u16, 4 => u32, 8 => TwoWords, _ => Words<4>)
+    ($bytes:expr, $width:expr, |$type:ident, $at:ident| $body:expr) => {
+        for_each_piece!(@ $bytes, $width, $type, $at, $body, 1 => u8, 2 => u16, 4 => u32, 8 => TwoWords, _ => Words<4>)
     };
-    (@ $bytes:expr, $type:ident, $at:ident, $body:expr, $($size:pat => $piece:ty),*) => {
-        for k in 0..$bytes / piece($bytes) {
-            let $at = k * piece($bytes);
-            match piece($bytes) {
+    (@ $bytes:expr, $width:expr, $type:ident, $at:ident, $body:expr, $($size:pat => $piece:ty),*) => {
+        for k in 0..$bytes / $width {
+            let $at = k * $width;
+            match $width {
                 $($size => {
                     type $type = $piece;
                     $body
@@ -69,12 +64,12 @@ macro_rules! for_each_piece {
 /// Copies `bytes` from a place in shared memory.
 ///
 /// # Safety
-/// They are written, `place` is aligned to their [`piece`], and `to` has room.
+/// They are written, `width` is a [`piece`] that divides both them and `place`, and `to` has room.
 #[inline(always)]
-pub(super) unsafe fn load_shared(place: u32, to: *mut u8, bytes: usize) {
+pub(super) unsafe fn load_shared(place: u32, to: *mut u8, bytes: usize, width: usize) {
     // SAFETY: the caller's contract.
     unsafe {
-        for_each_piece!(bytes, |Piece, at| {
+        for_each_piece!(bytes, width, |Piece, at| {
             to.add(at).cast::<Piece>().write_unaligned(shared::dynamic(place as usize + at, 1).read(0))
         })
     }
@@ -88,7 +83,7 @@ pub(super) unsafe fn load_shared(place: u32, to: *mut u8, bytes: usize) {
 pub(super) unsafe fn store_shared(place: u32, from: *const u8, bytes: usize) {
     // SAFETY: the caller's contract.
     unsafe {
-        for_each_piece!(bytes, |Piece, at| {
+        for_each_piece!(bytes, piece(bytes), |Piece, at| {
             shared::dynamic(place as usize + at, 1).write(0, from.add(at).cast::<Piece>().read_unaligned())
         })
     }

@@ -1,10 +1,11 @@
 //! One block's tile: where it lies, how its input reaches shared memory, and where its results go.
 
 use super::pass::{Array, Pass, has};
-use super::staging::{Pack, piece, store_shared};
+use super::staging::{Pack, store_shared};
 use super::sweep::{Local, Region, Sweep};
 use super::{LAST, Point, RANK};
 use crate::columns::Packed;
+use crate::quad::piece;
 use bytemuck::Pod;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;

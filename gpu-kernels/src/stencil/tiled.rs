@@ -1,11 +1,12 @@
 //! The kernels that give each tile a block, and keep its input in shared memory.
 
 use super::stage::Stage;
-use super::staging::{PACK_BYTES, piece, store_shared};
+use super::staging::{PACK_BYTES, store_shared};
 use super::tile::{Tile, Tiling, widen};
 use super::window::Strays;
 use super::{RANK, Stencil, reach_of};
 use crate::columns::Packed;
+use crate::quad::piece;
 use bytemuck::Pod;
 use core::marker::PhantomData;
 use warpcraft_std::args::Value;

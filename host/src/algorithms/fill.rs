@@ -30,7 +30,7 @@ pub(crate) unsafe fn fill(to: Column<'_>, value: &[u8]) -> Result<()> {
                 if size.is_power_of_two() && size <= 8 {
                     fill(one, value)
                 } else {
-                    copy::upload(&one, value.as_ptr())
+                    super::transfer::upload(&one, value.as_ptr())
                 }?;
                 copy::copy(
                     &to,

@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::layout::Layout;
 use crate::operands::{Column, Operands};
 use warpcraft_kernels::columns::Columns;
-use warpcraft_kernels::ops::Reduce;
 use warpcraft_kernels::scan::{Emit, Heads, Runs};
+use warpcraft_kernels::traits::Reduce;
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 

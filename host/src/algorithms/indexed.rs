@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::operands::{Column, Operands};
 use warpcraft_kernels::fault::Fault;
 use warpcraft_kernels::indexed::{CheckOffsets, Gather, Picks, Scatter, ScatterAdd, Search};
-use warpcraft_kernels::permute::Quad;
+use warpcraft_kernels::quad::Quad;
+use warpcraft_kernels::quad::piece;
 use warpcraft_std::atomic::AtomicNumber;
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
@@ -54,7 +55,7 @@ impl<'a> Picking<'a> {
         let spans = sides.map(|side| {
             side.address | if self.tables > 1 { side.len() / self.tables * side.size } else { 0 }
         });
-        1 << (spans[0] | spans[1] | (self.shape[1] * sides[0].size) | 16).trailing_zeros()
+        piece(spans[0] | spans[1] | (self.shape[1] * sides[0].size))
     }
 
     /// Copies the picked rows of `from` to `to`.

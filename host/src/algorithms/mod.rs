@@ -20,6 +20,7 @@ pub(crate) mod scan;
 pub(crate) mod select;
 pub(crate) mod sort;
 pub(crate) mod staged;
+pub(crate) mod transfer;
 mod workspace;
 
 use crate::device::{Device, Id};

@@ -43,6 +43,8 @@ pub struct Limits {
     pub launch_len: usize,
     /// The architecture's row of the tuning table.
     pub tuning: Tuning,
+    /// Chooses which keys a sort samples. On a GPU it is random, so that no input can be crafted to make a sort slow.
+    pub salt: u64,
 }
 
 impl Limits {
@@ -52,7 +54,14 @@ impl Limits {
         shared_bytes: usize,
         architecture: usize,
     ) -> Self {
-        Self { multiprocessors, memory, shared_bytes, launch_len: 1 << 30, tuning: Tuning::of(architecture) }
+        Self {
+            multiprocessors,
+            memory,
+            shared_bytes,
+            launch_len: 1 << 30,
+            tuning: Tuning::of(architecture),
+            salt: 0,
+        }
     }
 }
 
@@ -165,6 +174,11 @@ pub(crate) trait Backend: Send + Sync {
 
     fn raw_stream(&self) -> Option<*mut c_void> {
         None
+    }
+
+    /// Does what a kernel's first launch would do before it is queued.
+    fn prepare(&self, _entry: Entry) -> Result<()> {
+        Ok(())
     }
 
     fn resources(&self, entry: Entry, _threads: usize, _shared_bytes: usize) -> Result<Resources> {

@@ -1,5 +1,6 @@
 //! The typed face of the algorithms: the traits that carry them, and what implements those.
 
+mod choices;
 mod create;
 mod methods;
 mod print;
@@ -10,9 +11,8 @@ mod transfer;
 mod write;
 mod zip;
 
-pub use methods::{Order, Side};
+pub use choices::{IndexType, Order, Side};
 pub use read::Data;
-pub use run::IndexType;
 pub use source::Owned;
 pub(crate) use source::{Sink, Source, column};
 pub use write::DataMut;

@@ -1,12 +1,13 @@
 //! The algorithms that only read their input. Each family's methods are in `methods/`.
 
-use super::methods::{Order, Side, group, indexed, order, reduce, scan, select};
-use super::run::{self, IndexType};
+use super::choices::{IndexType, Order, Side};
+use super::methods::{group, indexed, order, reduce, scan, select};
+use super::run;
 use super::source::{Element, Flat, Owned, Shaped, Source, column};
 use super::transfer::CopyTarget;
 use super::{DataMut, zip};
-use crate::algorithms::copy::download;
 use crate::algorithms::scan::Along;
+use crate::algorithms::transfer::download;
 use crate::array::{ArrayView, DeviceArray};
 use crate::device::Device;
 use crate::error::{Result, error};
@@ -317,3 +318,5 @@ pub trait Data<T>: Source<Item = T> {
     order::methods!();
     indexed::methods!();
 }
+
+impl<S: Source> Data<S::Item> for S {}

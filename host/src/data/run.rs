@@ -1,6 +1,6 @@
 //! Checks typed data, claims memory for results, and calls the algorithms.
 
-use super::Order;
+use super::choices::{IndexType, Order};
 use super::source::{Element, Flat, Kind, Sink, Source, column};
 use crate::algorithms::numbers::Numbers;
 use crate::algorithms::staged::{Fresh, Staged, Written};
@@ -11,15 +11,8 @@ use crate::error::{Result, ensure};
 use crate::operands::{Column, Operands};
 use bytemuck::Pod;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS};
-use warpcraft_kernels::ops::Map;
+use warpcraft_kernels::traits::Map;
 use warpcraft_std::number::Number;
-
-/// The types that indices can be written as: `u64`, `i64` and `u32`. This trait is sealed.
-pub trait IndexType: Number {}
-
-impl IndexType for u64 {}
-impl IndexType for i64 {}
-impl IndexType for u32 {}
 
 /// Checks that indices up to `highest` fit `I`.
 pub(super) fn expect_fit<I: IndexType>(highest: usize) -> Result<()> {

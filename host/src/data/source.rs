@@ -1,6 +1,6 @@
-//! The sealed traits behind [`Data`] and [`DataMut`], and the rules for the types of results.
+//! The sealed traits behind [`Data`](super::Data) and [`DataMut`], and the rules for the types of results.
 
-use super::{Data, DataMut};
+use super::DataMut;
 use crate::array::{ArrayView, ArrayViewMut, DeviceArray};
 use crate::device::Device;
 use crate::layout::Layout;
@@ -38,9 +38,6 @@ pub unsafe trait Source {
 /// # Safety
 /// While `self` is borrowed exclusively, nothing else reaches its elements, and none stands in it twice.
 pub unsafe trait Sink: Source {}
-
-impl<S: Source> Data<S::Item> for S {}
-impl<S: Sink> DataMut<S::Item> for S {}
 
 /// The only column of data that is not zipped.
 pub(crate) fn column<S: Source<Item: Pod> + ?Sized>(data: &S) -> Column<'_> {

@@ -1,7 +1,8 @@
 //! The two ends of `copy_from` and `copy_to`.
 
 use super::source::{Sink, Source, column};
-use crate::algorithms::copy::{copy, download, upload};
+use crate::algorithms::copy::copy;
+use crate::algorithms::transfer::{download, upload};
 use crate::error::{Result, ensure, error};
 use crate::memory::PinnedVec;
 use crate::operands::Column;

@@ -1,6 +1,7 @@
 //! The algorithms that change their input.
 
-use super::methods::{Order, indexed, sort};
+use super::Order;
+use super::methods::{indexed, sort};
 use super::source::{Sink, column};
 use super::transfer::CopySource;
 use super::{Data, IndexType, run};
@@ -196,3 +197,5 @@ pub trait DataMut<T>: Data<T> + Sink {
     sort::methods!();
     indexed::mut_methods!();
 }
+
+impl<S: Sink> DataMut<S::Item> for S {}

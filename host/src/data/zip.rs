@@ -7,7 +7,7 @@ use crate::operands::Column;
 use arrayvec::ArrayVec;
 use bytemuck::Pod;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS};
-use warpcraft_kernels::ops::Map;
+use warpcraft_kernels::traits::Map;
 
 /// Two to four arrays side by side, whose elements are tuples. [`zip`] makes one.
 #[derive(Clone, Copy, Debug)]

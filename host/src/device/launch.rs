@@ -3,9 +3,14 @@
 use super::Device;
 use crate::backend::{Entry, Geometry, Launch};
 use crate::error::{Result, ensure};
-use warpcraft_std::kernel::{Code, Kernel};
+use warpcraft_std::kernel::{Code, Compiled, Kernel};
 
 impl Device {
+    /// Loads a built-in kernel ahead of its first launch.
+    pub(crate) fn load<K: Kernel + Compiled<()>>(&self) -> Result<()> {
+        self.backend().prepare(Entry::of::<K>(K::__code()))
+    }
+
     /// Queues a kernel.
     ///
     /// # Safety

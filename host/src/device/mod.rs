@@ -1,5 +1,6 @@
 //! A handle on one queue of one back end.
 
+mod faults;
 pub(crate) mod hooks;
 mod id;
 mod launch;
@@ -11,7 +12,7 @@ pub(crate) use launch::AssumeSync;
 
 use crate::backend::{self, Backend, Limits, Opened};
 use crate::error::{Error, Result, ensure, error};
-use crate::faults::Mailbox;
+use faults::Mailbox;
 use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;

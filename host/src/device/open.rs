@@ -1,9 +1,9 @@
 //! Chooses and opens devices.
 
+use super::faults::Mailbox;
 use super::{Device, Id, Inner, Tally};
 use crate::backend::{self, Opened};
 use crate::error::{Error, Result, error};
-use crate::faults::Mailbox;
 use std::ffi::{OsStr, c_void};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 

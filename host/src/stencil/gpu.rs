@@ -4,7 +4,7 @@ use super::plan::{Job, Way, volume};
 use super::run::Work;
 use super::stage::{Tiled, past_reach};
 use super::tile;
-use crate::algorithms::copy::download;
+use crate::algorithms::transfer::download;
 use crate::backend::Geometry;
 use crate::device::Device;
 use crate::error::{Result, error};

@@ -2,7 +2,7 @@
 
 use crate::built_in::ship_each;
 use crate::each::{Each, Job};
-use crate::indexed::partition_point;
+use crate::indices::partition_point;
 use crate::key::{Key, Ranking};
 use crate::sort::Schedule;
 use warpcraft_std::global::Global;

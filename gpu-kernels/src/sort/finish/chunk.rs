@@ -6,7 +6,7 @@
 use crate::key::{Key, KeyOrder};
 use crate::merge::block::{MOST_ITEMS, Merger};
 use crate::merge::network;
-use crate::permute::Quad;
+use crate::quad::Quad;
 use crate::tuning::finish_items;
 use crate::warp;
 use warpcraft_std::atomic::Atomic;
@@ -34,7 +34,8 @@ struct Chunk<K> {
 
 /// Shared memory starts with the count and the [`Chunk`], then from here has 32 bytes for the caller.
 pub(super) const NOTES: usize = 64;
-const HEADER: usize = NOTES + 32;
+/// The bins follow, with 48 bytes for each thread.
+pub(super) const HEADER: usize = NOTES + 32;
 
 /// A thread's view of its block.
 pub(super) struct Finisher<'a, K> {

@@ -67,8 +67,7 @@ impl<K: Key, const PAIRED: bool> SortFinish<K, PAIRED> {
             let (first, last) = (self.rank(first), self.rank(last));
             if continues && schedule.bucket(first) == schedule.bucket(last) {
                 let stop = buckets.end_of(&schedule, start + present as usize, end);
-                self.sort_long(start, stop - start, turn);
-                return stop;
+                return self.sort_long(start, stop - start, turn);
             }
             // A bucket that goes on past the chunk is left for the next. Otherwise only padding goes last.
             let low = schedule.bucket_end(first, false);

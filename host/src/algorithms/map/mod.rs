@@ -10,7 +10,7 @@ use crate::operands::Operands;
 use std::marker::PhantomData;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, Packed, split};
 use warpcraft_kernels::map::{Apply, AtIndex, MapFlat, MapStrided, Mapping, Step};
-use warpcraft_kernels::ops::{Generate, Map};
+use warpcraft_kernels::traits::{Generate, Map};
 use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::args::Extent;
 use warpcraft_std::divisor::Divisor;

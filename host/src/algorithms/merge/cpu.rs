@@ -7,7 +7,7 @@ use crate::operands::Operands;
 use std::ops::Range;
 use warpcraft_kernels::columns::{Columns, Pointers, at};
 use warpcraft_kernels::merge::merge_path;
-use warpcraft_kernels::ops::Compare;
+use warpcraft_kernels::traits::Compare;
 
 /// Runs of up to this many are sorted by insertion.
 const SHORT: usize = 8;

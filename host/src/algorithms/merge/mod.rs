@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 use warpcraft_kernels::columns::{Columns, Pointers};
 use warpcraft_kernels::fault::Fault;
 use warpcraft_kernels::merge::{IsSorted, MergePass, MergeSplits, Merging, SortTiles};
-use warpcraft_kernels::ops::Compare;
+use warpcraft_kernels::traits::Compare;
 use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;

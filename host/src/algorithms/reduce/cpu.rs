@@ -5,8 +5,8 @@ use crate::algorithms::dims::{self, Dim, InOut, Runs, stepped};
 use crate::error::Result;
 use std::ops::Range;
 use warpcraft_kernels::columns::{Columns, MAX_COLUMNS, Offsets, split};
-use warpcraft_kernels::ops::Reduce;
 use warpcraft_kernels::reduce::Reduction;
+use warpcraft_kernels::traits::Reduce;
 
 /// The independent accumulators of one row, which the compiler puts in vector registers.
 const LANES: usize = 16;

@@ -5,8 +5,8 @@ use crate::algorithms::cpu::{TASK, for_ranges};
 use crate::error::Result;
 use std::ops::Range;
 use warpcraft_kernels::columns::{Columns, at};
-use warpcraft_kernels::ops::Reduce;
 use warpcraft_kernels::scan::{Carry, Emit, Heads, Runs, Scanning};
+use warpcraft_kernels::traits::Reduce;
 
 /// # Safety
 /// As for the kernel.

@@ -5,7 +5,7 @@ use crate::algorithms::numbers::Numbers;
 use crate::algorithms::workspace::Workspace;
 use crate::error::Result;
 use crate::operands::Column;
-use warpcraft_kernels::indexed::Indices;
+use warpcraft_kernels::indices::Indices;
 use warpcraft_kernels::key::Key;
 use warpcraft_kernels::sort::SortFew;
 use warpcraft_std::kernel::Compiled;

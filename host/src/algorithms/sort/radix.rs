@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::memory::Buffer;
 use crate::operands::Column;
 use std::marker::PhantomData;
+use warpcraft_kernels::each::Each;
 use warpcraft_kernels::key::{Key, Ranking, Ties};
 use warpcraft_kernels::sort::{
     BareFloat, Buckets, EPOCHS, Pairs, Pass, SortFinish, SortHistogram, SortPass, SortSurvey, Value,
@@ -62,6 +63,15 @@ pub(super) unsafe fn sort<K: Key>(keys: Numbers<'_>, rows: Rows, cargo: Cargo<'_
 
     let job = Job { rows, value_size, has_floats: ranking.has_ties(), in_place: results.is_none() };
     let plan = Plan::new::<K>(job, device.limits());
+    // Between the first pass and the finish the keys are not whole, so no kernel may fail to load then.
+    if plan.finish.is_some() {
+        device.load::<Each<Buckets<K>>>()?;
+        if value_size == 0 {
+            device.load::<SortFinish<K, false>>()
+        } else {
+            device.load::<SortFinish<K, true>>()
+        }?;
+    }
     let scratch = Buffer::scratch(device, plan.bytes)?;
     // One row needs no clearing, which is a tenth of a small sort's time.
     let workspace = (rows.count == 1)
@@ -134,7 +144,14 @@ impl<K: Key> Radix<'_, K> {
         // SAFETY: the caller's contract. The counters are zero, and the plan has made room for all that is written.
         unsafe {
             if plan.finish.is_some() {
-                let survey = SortSurvey { input, sample, len: rows.len, capacity, ranking };
+                let survey = SortSurvey {
+                    input,
+                    sample,
+                    len: rows.len,
+                    salt: device.limits().salt,
+                    capacity,
+                    ranking,
+                };
                 device.launch_blocks(SortSurvey::<K>::__code(), 1, SortSurvey::<K>::SHARED_BYTES, &survey)?;
             }
             device.launch_blocks(SortHistogram::<K>::__code(), blocks, shared_bytes, &histogram)

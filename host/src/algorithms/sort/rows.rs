@@ -5,7 +5,7 @@ use crate::algorithms::numbers::Numbers;
 use crate::error::Result;
 use crate::operands::Column;
 use std::marker::PhantomData;
-use warpcraft_kernels::indexed::Indices;
+use warpcraft_kernels::indices::Indices;
 use warpcraft_kernels::key::Key;
 use warpcraft_kernels::sort::{SortRows, Sortable, most_row_threads};
 use warpcraft_kernels::tuning::{ROW_ITEMS, THREADS};

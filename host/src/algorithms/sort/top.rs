@@ -12,7 +12,7 @@ use crate::algorithms::reduce::reduce;
 use crate::algorithms::staged::{Fresh, Staged};
 use crate::error::Result;
 use crate::operands::{Column, Operands};
-use warpcraft_kernels::indexed::Resolve;
+use warpcraft_kernels::sort::Resolve;
 use warpcraft_std::divisor::Divisor;
 
 /// Writes the first `k` numbers of each row along the last axis, and their indices.

@@ -6,6 +6,7 @@ use super::status::{check, fetch, last_failure};
 use crate::backend::{ALIGN, Limits};
 use crate::error::{Result, ensure, error};
 use cust::sys::{self, CUdevice_attribute as Attribute, CUmemPool_attribute as PoolAttribute};
+use std::hash::{BuildHasher, RandomState};
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
@@ -143,6 +144,7 @@ impl Gpu {
                 - warpcraft_sim::RESERVED_SHARED as usize,
             10 * major + minor,
         );
+        let limits = Limits { salt: RandomState::new().hash_one(index), ..limits };
 
         ensure!(
             attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,

@@ -2,9 +2,8 @@
 //!
 //! The driver takes about 2 s a megabyte, so each entry point is cut out and loaded by itself.
 
-use super::gpu::Gpu;
 use super::module::Function;
-use crate::backend::Entry;
+use crate::backend::{Entry, Limits};
 use crate::error::{Result, ensure, error};
 use rustc_hash::FxHashMap;
 use std::io::Read;
@@ -24,7 +23,7 @@ pub(super) struct Library(RwLock<FxHashMap<Key, &'static Function>>);
 
 impl Library {
     /// The context must be current.
-    pub(super) fn function(&self, gpu: &Gpu, entry: Entry) -> Result<&'static Function> {
+    pub(super) fn function(&self, limits: &Limits, entry: Entry) -> Result<&'static Function> {
         let (text, [op, from, to]) =
             (if let Ptx::Embedded(text) = entry.code.ptx { text } else { "" }, entry.code.instance);
         let key = [text, entry.name, op, from, to].map(|text| (text.as_ptr().addr(), text.len()));
@@ -32,7 +31,7 @@ impl Library {
             return Ok(function);
         }
         let (name, ptx) = cut(entry)?;
-        let function = Function::load(gpu, &ptx, &name)?;
+        let function = Function::load(limits, &ptx, &name)?;
         Ok(self
             .0
             .write()
@@ -86,7 +85,8 @@ fn family(name: &'static str) -> Result<&'static Module> {
 mod tests {
     use super::*;
     use warpcraft_kernels::ops::arithmetic::Cast;
-    use warpcraft_kernels::ops::{MapKey, ReduceKey, reductions::ArgMax};
+    use warpcraft_kernels::ops::reductions::ArgMax;
+    use warpcraft_kernels::traits::{MapKey, ReduceKey};
     use warpcraft_kernels::{map, reduce, sort};
     use warpcraft_std::kernel::{Code, Compiled};
 

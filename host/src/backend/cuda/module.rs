@@ -1,8 +1,7 @@
 //! One loaded entry point.
 
-use super::gpu::Gpu;
 use super::status::{check, fetch};
-use crate::backend::{Geometry, Resources};
+use crate::backend::{Geometry, Limits, Resources};
 use crate::error::{Error, Result, ensure, error};
 use cust::sys::{self, CUfunction_attribute as Attribute, CUjit_option as Jit};
 use std::ffi::{CStr, CString, c_void};
@@ -50,7 +49,7 @@ fn make_room_for_indirect_calls() -> Result<()> {
 
 impl Function {
     /// Has the driver compile `ptx`.
-    pub(super) fn load(gpu: &Gpu, ptx: &str, entry: &str) -> Result<Self> {
+    pub(super) fn load(limits: &Limits, ptx: &str, entry: &str) -> Result<Self> {
         let text = |text: &str| {
             CString::new(text)
                 .map_err(|_| error!(Ptx, "cannot load `{entry}`: PTX is text, and this has a zero byte"))
@@ -71,7 +70,7 @@ impl Function {
         check(found, &format!("load `{entry}`"))?;
         function.max_threads = function.attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         // More than 48 KB of shared memory has to be asked for.
-        let all = gpu.limits.shared_bytes + warpcraft_sim::RESERVED_SHARED as usize;
+        let all = limits.shared_bytes + warpcraft_sim::RESERVED_SHARED as usize;
         let dynamic =
             all.saturating_sub(function.attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?) as i32;
         // SAFETY: the function is loaded.
@@ -125,7 +124,8 @@ impl Function {
         check(result, "launch a kernel")
     }
 
-    pub(super) fn resources(&self, gpu: &Gpu, threads: usize, shared_bytes: usize) -> Result<Resources> {
+    /// A multiprocessor has `room` for that many threads.
+    pub(super) fn resources(&self, room: usize, threads: usize, shared_bytes: usize) -> Result<Resources> {
         // SAFETY: the driver writes one integer.
         let query = |blocks: &mut i32| unsafe {
             sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -136,8 +136,6 @@ impl Function {
             )
         };
         let blocks = fetch(0, "query a kernel's occupancy", query)? as usize;
-        let room =
-            gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         Ok(Resources {
             registers: self.attribute(Attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             shared_bytes: self.attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? + shared_bytes,

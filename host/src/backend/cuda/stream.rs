@@ -117,6 +117,21 @@ impl Stream {
         }
     }
 
+    /// Code takes memory too, which the pool may be holding.
+    fn function(gpu: &Gpu, raw: sys::CUstream, entry: Entry) -> Result<&'static Function> {
+        let is_full = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
+        match gpu.library.function(&gpu.limits, entry) {
+            Err(error) if is_full(&error) => {
+                Self::trim(gpu, raw).and_then(|_| gpu.library.function(&gpu.limits, entry))
+            }
+            outcome => outcome,
+        }
+        // Earlier steps of the call may have run, so this is not the kind that promises unchanged data.
+        .map_err(|error| {
+            if is_full(&error) { error!(Driver, "{error}; free some of the GPU's memory") } else { error }
+        })
+    }
+
     fn allocate_unified(gpu: &Gpu, raw: sys::CUstream, bytes: usize) -> Result<u64> {
         let concurrent =
             gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
@@ -202,7 +217,7 @@ impl Backend for Stream {
         let &Launch { entry, geometry, arguments, .. } = launch;
         // SAFETY: the caller's contract; the entry point's one parameter is the struct of arguments.
         let function = self.call(|gpu, raw| unsafe {
-            let function = gpu.library.function(gpu, entry)?;
+            let function = Self::function(gpu, raw, entry)?;
             function.launch(raw, geometry, &mut [arguments.cast_mut()]).map(|()| function)
         })?;
         let mut queued = lock(&self.queued);
@@ -290,12 +305,20 @@ impl Backend for Stream {
         Some(self.handle.1.cast())
     }
 
+    fn prepare(&self, entry: Entry) -> Result<()> {
+        self.call(|gpu, raw| Self::function(gpu, raw, entry).map(drop))
+    }
+
     fn resources(&self, entry: Entry, threads: usize, shared_bytes: usize) -> Result<Resources> {
-        self.call(|gpu, _| gpu.library.function(gpu, entry)?.resources(gpu, threads, shared_bytes))
+        self.call(|gpu, raw| {
+            let room =
+                gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+            Self::function(gpu, raw, entry)?.resources(room, threads, shared_bytes)
+        })
     }
 
     fn load(&self, ptx: &str, entry: &str) -> Result<Box<dyn Foreign>> {
-        let function = Some(self.call(|gpu, _| Function::load(gpu, ptx, entry))?);
+        let function = Some(self.call(|gpu, _| Function::load(&gpu.limits, ptx, entry))?);
         Ok(Box::new(Loaded { handle: self.handle, function }))
     }
 }

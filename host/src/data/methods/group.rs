@@ -1,17 +1,17 @@
 //! Reductions of groups, and histograms.
 
-use super::Order;
 use crate::algorithms::group;
 pub(in crate::data) use crate::algorithms::group::segments;
 pub(in crate::data) use crate::algorithms::histogram::{bins, histogram};
+use crate::data::Order;
 use crate::data::run::{count, fresh, numbers, own, room, scalar};
 use crate::data::source::{Element, Flat, Sink};
 use crate::error::{Result, ensure};
 use crate::memory::DeviceVec;
 use crate::operands::{Column, Operands};
 use warpcraft_kernels::columns::Columns;
-use warpcraft_kernels::ops::Reduce;
 pub(in crate::data) use warpcraft_kernels::ops::internal::Length;
+use warpcraft_kernels::traits::Reduce;
 use warpcraft_std::number::Number;
 
 macro_rules! methods {

@@ -2,7 +2,8 @@
 
 use crate::algorithms::indexed::Picking;
 use crate::algorithms::staged::{Fresh, Staged, copy_all};
-use crate::data::run::{IndexType, beside, input, output};
+use crate::data::IndexType;
+use crate::data::run::{beside, input, output};
 use crate::data::source::{Element, Kind, Sink, Source};
 use crate::error::Result;
 use crate::layout::Layout;

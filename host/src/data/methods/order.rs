@@ -2,13 +2,14 @@
 //!
 //! The unsafe functions here take outputs of the right type and shape, writable and on the input's device.
 
-use super::{Order, Side};
 pub(in crate::data) use crate::algorithms::merge::{is_sorted as is_sorted_by, merge as merge_by};
 use crate::algorithms::numbers::by_width;
 use crate::algorithms::{indexed, sort};
 use crate::array::DeviceArray;
-use crate::data::run::{IndexType, beside, expect_fit, fresh, input, numbers, own, produce, shaped};
+use crate::data::IndexType;
+use crate::data::run::{beside, expect_fit, fresh, input, numbers, own, produce, shaped};
 use crate::data::source::{Kind, Shaped, Sink, Source, column};
+use crate::data::{Order, Side};
 use crate::error::{Result, ensure};
 use crate::operands::{Column, Operands};
 use arrayvec::ArrayVec;

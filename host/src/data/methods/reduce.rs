@@ -1,7 +1,8 @@
 //! Reductions.
 
 use crate::algorithms::reduce::{self, ALL_AXES};
-use crate::data::run::{IndexType, expect_fit, fetch, input, map_into, output, produce};
+use crate::data::IndexType;
+use crate::data::run::{expect_fit, fetch, input, map_into, output, produce};
 use crate::data::source::{Element, Shaped, Sink, Source, column};
 use crate::error::Result;
 use crate::layout::Axes;
@@ -9,8 +10,8 @@ use crate::operands::Operands;
 use arrayvec::ArrayVec;
 use bytemuck::Pod;
 use warpcraft_kernels::columns::Columns;
-use warpcraft_kernels::ops::Reduce;
 use warpcraft_kernels::ops::arithmetic::Cast;
+use warpcraft_kernels::traits::Reduce;
 
 macro_rules! methods {
     () => {

@@ -1,14 +1,14 @@
 //! Scans.
 
-use super::Order;
 use crate::algorithms::scan::{Along, Scan};
+use crate::data::Order;
 use crate::data::run::{input, matching, numbers, produce, shaped};
 use crate::data::source::{Element, Sink, Source};
 use crate::error::Result;
 use crate::operands::Operands;
 use warpcraft_kernels::columns::Columns;
-use warpcraft_kernels::ops::Reduce;
 use warpcraft_kernels::scan::Emit;
+use warpcraft_kernels::traits::Reduce;
 use warpcraft_std::number::Number;
 
 macro_rules! methods {

@@ -2,16 +2,16 @@
 //!
 //! The unsafe functions here take flat outputs of the right type and a count, all writable and on the input's device.
 
-use super::Order;
 use crate::algorithms::numbers::Numbers;
 pub(in crate::data) use crate::algorithms::select::passing;
 use crate::algorithms::select::{self, Where};
+use crate::data::Order;
 use crate::data::run::{count, fresh, matching, numbers, own};
 use crate::data::source::{Element, Flat, Source, column};
 use crate::error::Result;
 use crate::operands::{Column, Operands};
 use warpcraft_kernels::columns::Columns;
-use warpcraft_kernels::ops::Predicate;
+use warpcraft_kernels::traits::Predicate;
 use warpcraft_std::number::Number;
 
 macro_rules! methods {

@@ -1,14 +1,14 @@
 //! Sorts in place.
 
-use super::Order;
 pub(in crate::data) use crate::algorithms::merge::sort as sort_by;
 use crate::algorithms::{map, sort};
+use crate::data::Order;
 use crate::data::run::{fresh, numbers, output};
 use crate::data::source::Sink;
 use crate::error::Result;
 use crate::layout::Axis;
 use crate::operands::{Column, Operands};
-use warpcraft_kernels::ops::Map;
+use warpcraft_kernels::traits::Map;
 use warpcraft_std::number::Number;
 
 macro_rules! methods {

@@ -1,0 +1,66 @@
+//! Columns of indices, and the search for one.
+
+use core::ops::Range;
+use warpcraft_std::global::Global;
+
+/// A column of `u32`, `u64` or `i64`. The width is data, so one kernel serves all three.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Indices {
+    /// The first of them.
+    pub first: Global<u8>,
+    /// Whether they have 64 bits. A negative one reads as past any length.
+    pub wide: bool,
+}
+
+impl Indices {
+    /// No column.
+    pub const NULL: Self = Self { first: Global::NULL, wide: true };
+
+    /// Reads one.
+    ///
+    /// # Safety
+    /// As for [`Global`].
+    #[inline(always)]
+    pub unsafe fn read(&self, at: usize) -> u64 {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if self.wide {
+                self.first.cast().at(at).read()
+            } else {
+                self.first.cast::<u32>().at(at).read().into()
+            }
+        }
+    }
+
+    /// Writes one that fits.
+    ///
+    /// # Safety
+    /// As for [`Global`].
+    #[inline(always)]
+    pub unsafe fn write(&self, at: usize, index: u64) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            if self.wide {
+                self.first.cast().at(at).write(index)
+            } else {
+                self.first.cast().at(at).write(index as u32)
+            }
+        }
+    }
+}
+
+/// The first index of the range at which `is_before` is false, or its end. Whatever `is_before` answers, the
+/// search ends, and stays in the range.
+#[inline(always)]
+pub fn partition_point(
+    Range { mut start, mut end }: Range<usize>,
+    is_before: impl Fn(usize) -> bool,
+) -> usize {
+    while start < end {
+        warpcraft_std::rolled();
+        let middle = start + (end - start) / 2;
+        if is_before(middle) { start = middle + 1 } else { end = middle }
+    }
+    start
+}

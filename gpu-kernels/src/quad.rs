@@ -1,0 +1,17 @@
+//! The widest access to memory.
+
+/// Sixteen bytes that move as one.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub struct Quad(pub [u32; 4]);
+
+// SAFETY: it is four words with no padding.
+unsafe impl bytemuck::Zeroable for Quad {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Quad {}
+
+/// The widest access that divides `bytes`, which may be several sizes and addresses joined by `|`.
+#[inline(always)]
+pub const fn piece(bytes: usize) -> usize {
+    1 << (bytes | 16).trailing_zeros()
+}
