@@ -3,9 +3,10 @@
 //! The first stage reads the caller's memory where it can. Only the slabs that meet an edge, and rows that are not
 //! contiguous, are gathered into scratch first.
 
-use super::plan::{Job, Lens, Way, grown, volume};
-use super::run::Work;
+use super::job::{Job, Way};
+use super::lens::{Lens, grown, volume};
 use super::simd::{Place, Simd, for_each_row};
+use super::work::Work;
 use crate::backend::ALIGN;
 use crate::device::{AssumeSync, Device};
 use crate::error::{Result, error};

@@ -1,9 +1,10 @@
 //! Launches a pipeline's steps, on a GPU or the simulator.
 
-use super::plan::{Job, Way, volume};
-use super::run::Work;
+use super::job::{Job, Way};
+use super::lens::volume;
 use super::stage::{Tiled, past_reach};
 use super::tile;
+use super::work::Work;
 use crate::algorithms::copy::download;
 use crate::backend::Geometry;
 use crate::device::Device;

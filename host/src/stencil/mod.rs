@@ -49,6 +49,10 @@ mod edge;
 #[cfg(not(target_arch = "nvptx64"))]
 mod gpu;
 #[cfg(not(target_arch = "nvptx64"))]
+mod job;
+#[cfg(not(target_arch = "nvptx64"))]
+mod lens;
+#[cfg(not(target_arch = "nvptx64"))]
 mod nest;
 #[cfg(not(target_arch = "nvptx64"))]
 mod pipeline;
@@ -66,6 +70,8 @@ mod stage;
 mod tile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod tune;
+#[cfg(not(target_arch = "nvptx64"))]
+mod work;
 
 pub use warpcraft_kernels::stencil::{Stencil, Window};
 #[cfg(not(target_arch = "nvptx64"))]

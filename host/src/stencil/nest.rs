@@ -1,7 +1,8 @@
 //! Prints loop nests.
 
-use super::plan::{Job, Step, Way};
+use super::job::{Job, Step, Way};
 use super::schedule::{Compute, Schedule};
+use std::fmt;
 use warpcraft_kernels::stencil::{LAST, RANK};
 
 /// Lines, each with how deep it stands.
@@ -31,34 +32,36 @@ fn elements(lanes: usize) -> String {
     if lanes == 1 { "for each element".into() } else { format!("vectorized for each {lanes} elements") }
 }
 
-/// The loops of a schedule by itself.
-pub(super) fn of_schedule(schedule: &Schedule) -> String {
-    let (mut nest, parallel) = (Nest::default(), schedule.parallel_axes());
-    if schedule.compute == Some(Compute::Root) {
-        nest.open("for each stage");
-    }
-    match (schedule.tile_shape(), parallel) {
-        (Some(tile), _) => tile.iter().enumerate().for_each(|(axis, len)| {
-            let how = parallel_if(parallel.is_none_or(|parallel| parallel[axis]));
-            nest.open(&format!("{how}for each tile of {len} along axis {axis}"));
-        }),
-        (None, None) => nest.open("parallel for each tile of the device's choice"),
-        (None, Some(parallel)) => {
-            (0..RANK)
-                .filter(|&axis| parallel[axis])
-                .for_each(|axis| nest.open(&format!("parallel for each slab along axis {axis}")));
-            nest.open("for each tile of the device's choice");
+/// [`Pipeline::loop_nest`](super::Pipeline::loop_nest) also fills in what is left open.
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut nest, parallel) = (Nest::default(), self.parallel_axes());
+        if self.compute == Some(Compute::Root) {
+            nest.open("for each stage");
         }
+        match (self.tile_shape(), parallel) {
+            (Some(tile), _) => tile.iter().enumerate().for_each(|(axis, len)| {
+                let how = parallel_if(parallel.is_none_or(|parallel| parallel[axis]));
+                nest.open(&format!("{how}for each tile of {len} along axis {axis}"));
+            }),
+            (None, None) => nest.open("parallel for each tile of the device's choice"),
+            (None, Some(parallel)) => {
+                (0..RANK)
+                    .filter(|&axis| parallel[axis])
+                    .for_each(|axis| nest.open(&format!("parallel for each slab along axis {axis}")));
+                nest.open("for each tile of the device's choice");
+            }
+        }
+        match self.compute {
+            Some(Compute::Root) => {}
+            Some(Compute::PerTile) => nest.open("for each stage"),
+            None => nest.open("for each stage that the device fuses"),
+        }
+        nest.open("for each row");
+        nest.open(&self.lanes.map_or("vectorized for as many elements as suit the device".into(), elements));
+        nest.line("compute");
+        f.write_str(&nest.lines.join("\n"))
     }
-    match schedule.compute {
-        Some(Compute::Root) => {}
-        Some(Compute::PerTile) => nest.open("for each stage"),
-        None => nest.open("for each stage that the device fuses"),
-    }
-    nest.open("for each row");
-    nest.open(&schedule.lanes.map_or("vectorized for as many elements as suit the device".into(), elements));
-    nest.line("compute");
-    nest.lines.join("\n")
 }
 
 /// The loops of a plan, with nothing left open.

@@ -1,11 +1,12 @@
 //! The typed face of stencils.
 
 use super::edge::Edge;
-use super::plan::Job;
-use super::run::{Chain, Link};
+use super::job::Job;
+use super::run::Chain;
 use super::schedule::Schedule;
 use super::stage::{One, Pair, Tiled};
-use super::{Stencil, nest, tune};
+use super::work::Link;
+use super::{nest, tune};
 use crate::algorithms::admit;
 use crate::array::{ArrayView, DeviceArray};
 use crate::data::{Data, DataMut, column};
@@ -17,6 +18,7 @@ use bytemuck::Pod;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use warpcraft_kernels::stencil::Stencil;
 
 /// An array of rank `N` and the stencils to apply to it in turn, the last of which is `S`, of `T`s.
 ///

@@ -1,101 +1,17 @@
 //! Turns a schedule into steps that leave nothing open, or says why the device cannot run it.
 
+use super::job::{Job, ROW_ALIGN, Step, Way};
+use super::lens::{Lens, grown, padded, volume};
 use super::schedule::{Compute, Schedule};
 use super::simd::Simd;
 use super::tile;
 use crate::error::{Result, ensure};
 use std::array::from_fn;
 use std::ops::Range;
-use warpcraft_kernels::stencil::{LAST, RANK, pack_len, works_in_packs};
+use warpcraft_kernels::stencil::{LAST, RANK};
 use warpcraft_kernels::tuning::THREADS;
 
-/// A length for each of the four axes.
-pub(super) type Lens = [usize; RANK];
-
-/// An array between stages pads its rows to this many elements, so that every pack is aligned.
-const ROW_ALIGN: usize = 32;
-
-/// What a plan needs to know about a stage.
-#[derive(Clone, Copy)]
-pub(super) struct Facts {
-    pub(super) name: &'static str,
-    pub(super) reach: Lens,
-    /// The bytes of an input element, and of a result.
-    pub(super) sizes: [usize; 2],
-    /// Whether there is a kernel that fuses the stage before with it.
-    pub(super) fuses: bool,
-}
-
-/// A pipeline on a device.
-pub(super) struct Job {
-    pub(super) rank: usize,
-    pub(super) shape: Lens,
-    pub(super) stages: Vec<Facts>,
-    /// The shared memory of a block, or nothing for the CPU.
-    pub(super) shared_bytes: Option<usize>,
-}
-
-/// Stages that run together, from one array in memory to another.
-pub(super) struct Step {
-    pub(super) stages: Range<usize>,
-    /// The shape of what it writes. The stages after it need a margin round the pipeline's shape.
-    pub(super) shape: Lens,
-    /// Where the pipeline's index zero lies in that.
-    pub(super) origin: Lens,
-    /// The columns before this one are padding.
-    pub(super) first_column: usize,
-    pub(super) tile: Lens,
-    pub(super) way: Way,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Way {
-    Cpu {
-        simd: Simd,
-        parallel: [bool; RANK],
-    },
-    /// A block for each tile, whose threads take `lanes` elements each.
-    Blocks {
-        threads: usize,
-        lanes: usize,
-    },
-    /// A thread for each element, with no shared memory.
-    Direct,
-}
-
-/// The elements of a box, or `usize::MAX` if that is too few.
-pub(super) fn volume(lens: Lens) -> usize {
-    lens.into_iter().fold(1, usize::saturating_mul)
-}
-
-/// `lens` with `halo` on both sides.
-pub(super) fn grown(lens: Lens, halo: Lens) -> Lens {
-    from_fn(|axis| lens[axis].saturating_add(2 * halo[axis]))
-}
-
-/// `values`, with copies of `filler` in front to make four.
-pub(super) fn padded<T: Copy>(values: &[T], filler: T) -> [T; RANK] {
-    from_fn(|axis| (axis + values.len()).checked_sub(RANK).map_or(filler, |own| values[own]))
-}
-
 impl Job {
-    /// How far these stages reach together.
-    pub(super) fn halo(&self, stages: Range<usize>) -> Lens {
-        from_fn(|axis| self.stages[stages.clone()].iter().map(|stage| stage.reach[axis]).sum())
-    }
-
-    /// The bytes of an element of these stages' input, then of each one's results.
-    pub(super) fn sizes(&self, stages: Range<usize>) -> Vec<usize> {
-        let results = self.stages[stages.clone()].iter().map(|stage| stage.sizes[1]);
-        [self.stages[stages.start].sizes[0]].into_iter().chain(results).collect()
-    }
-
-    /// The elements in a pack of these stages' kernel, if the stage with this number among them works in packs.
-    pub(super) fn pack(&self, stages: Range<usize>, number: usize) -> Option<usize> {
-        let (stage, pack) = (self.stages[stages.start + number], pack_len(&self.sizes(stages)));
-        works_in_packs(stage.reach, pack, stage.sizes[0]).then_some(pack)
-    }
-
     /// The steps, in order.
     pub(super) fn plan(&self, schedule: Schedule) -> Result<Vec<Step>> {
         schedule.check(&self.shape[RANK - self.rank..])?;
@@ -182,32 +98,5 @@ impl Job {
         let threads = (rows * step.tile[LAST]).div_ceil(lanes).next_multiple_of(32).min(THREADS);
         step.way = Way::Blocks { threads, lanes };
         Ok(step)
-    }
-}
-
-impl Step {
-    /// The shape of what it computes.
-    pub(super) fn extent(&self) -> Lens {
-        from_fn(|axis| self.shape[axis] - if axis == LAST { self.first_column } else { 0 })
-    }
-
-    /// Its shape in memory, if it is not the last step.
-    pub(super) fn padded_shape(&self) -> Lens {
-        from_fn(|axis| self.shape[axis].next_multiple_of(if axis == LAST { ROW_ALIGN } else { 1 }))
-    }
-
-    pub(super) fn tiles(&self) -> Lens {
-        from_fn(|axis| self.shape[axis].div_ceil(self.tile[axis]))
-    }
-
-    /// The shape of what the stage with this number reads for one tile.
-    pub(super) fn footprint(&self, job: &Job, number: usize) -> Lens {
-        grown(self.tile, job.halo(self.stages.start + number..self.stages.end))
-    }
-
-    /// Whether a GPU's threads take enough elements to fill a pack.
-    pub(super) fn uses_packs(&self, job: &Job) -> bool {
-        let pack = pack_len(&job.sizes(self.stages.clone()));
-        matches!(self.way, Way::Blocks { lanes, .. } if (1..=lanes).contains(&pack))
     }
 }

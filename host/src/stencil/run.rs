@@ -1,8 +1,9 @@
 //! A pipeline with its types left behind: checks it, claims its memory, and runs its steps.
 
-use super::plan::{Facts, Job, Step, Way, padded, volume};
+use super::job::{Facts, Job, Step, Way};
+use super::lens::{padded, volume};
 use super::schedule::Schedule;
-use super::stage::{Stage, Tiled};
+use super::work::{Link, Work};
 use super::{cpu, gpu};
 use crate::backend::Memory;
 use crate::error::{Error, Result, ensure};
@@ -10,30 +11,8 @@ use crate::layout::Layout;
 use crate::memory::Buffer;
 use crate::operands::Column;
 use std::array::from_fn;
-use std::sync::Arc;
 use warpcraft_kernels::stencil::{Array, Pass, Rule};
 use warpcraft_std::global::Global;
-
-/// A stage, and the kernel that fuses the one before with it.
-#[derive(Clone)]
-pub(super) struct Link {
-    pub(super) stage: Arc<dyn Stage>,
-    pub(super) pair: Option<Arc<dyn Tiled>>,
-}
-
-impl Link {
-    /// Hides what the ops borrow. Otherwise a pipeline would hold its input until it is dropped, not just until its
-    /// last use, and a loop could not swap its input and output.
-    ///
-    /// # Safety
-    /// After `'a` it may only be dropped. That reads no op, since ops are `Copy`.
-    pub(super) unsafe fn new<'a>(stage: Arc<dyn Stage + 'a>, pair: Option<Arc<dyn Tiled + 'a>>) -> Self {
-        type Parts<'a> = (Arc<dyn Stage + 'a>, Option<Arc<dyn Tiled + 'a>>);
-        // SAFETY: the caller's contract, and only the lifetime changes.
-        let (stage, pair) = unsafe { std::mem::transmute::<Parts<'a>, Parts<'static>>((stage, pair)) };
-        Self { stage, pair }
-    }
-}
 
 /// Each stage reads the type that the one before makes, and the first that of the input and the constant. What the
 /// ops borrow lasts for `'a`.
@@ -46,15 +25,6 @@ pub(super) struct Chain<'a> {
     pub(super) links: Vec<Link>,
     /// Why the device did not admit one of the ops.
     pub(super) refusal: Option<Error>,
-}
-
-/// A step with its arrays.
-pub(super) struct Work<'a> {
-    pub(super) step: &'a Step,
-    pub(super) links: &'a [Link],
-    pub(super) pass: Pass,
-    /// An element of the source's type.
-    pub(super) constant: Vec<u8>,
 }
 
 fn array(column: &Column<'_>, writable: bool) -> Array {

@@ -1,9 +1,7 @@
 //! How a pipeline's loops run.
 
-use super::nest;
 use crate::error::{Result, ensure};
 use crate::layout::Axis;
-use std::fmt;
 use warpcraft_kernels::stencil::RANK;
 
 /// Where the stages before a pipeline's last are computed.
@@ -111,12 +109,5 @@ impl Schedule {
             "cannot vectorize by 0; use 1 for one element at a time"
         );
         Ok(())
-    }
-}
-
-/// [`Pipeline::loop_nest`](super::Pipeline::loop_nest) also fills in what is left open.
-impl fmt::Display for Schedule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&nest::of_schedule(self))
     }
 }

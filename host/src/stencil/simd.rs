@@ -1,6 +1,6 @@
 //! A stencil's loops on the CPU, compiled once for each vector unit.
 
-use super::plan::Lens;
+use super::lens::Lens;
 use super::stage::{name_of, past_reach};
 use bytemuck::Pod;
 use std::hint::black_box;

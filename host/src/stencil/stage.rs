@@ -1,7 +1,8 @@
 //! A stencil with its types left behind, so that a pipeline of any length is a list.
 
 use super::gpu::Launch;
-use super::plan::{Facts, Lens};
+use super::job::Facts;
+use super::lens::Lens;
 use super::simd::{self, Place, Simd};
 use crate::device::AssumeSync;
 use crate::error::Result;

@@ -1,6 +1,7 @@
 //! What a tile takes up, and the tile of a schedule that names none. The sizes were measured on an H100 and a Zen 3.
 
-use super::plan::{Job, Lens, Step, grown, volume};
+use super::job::{Job, Step};
+use super::lens::{Lens, grown, volume};
 use std::ops::Range;
 use warpcraft_kernels::stencil::{LAST, RANK, pack_len};
 

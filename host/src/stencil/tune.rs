@@ -1,6 +1,6 @@
 //! Finds a fast schedule by timing.
 
-use super::plan::{Job, Way};
+use super::job::{Job, Way};
 use super::schedule::{Compute, Schedule};
 use crate::error::{Result, error};
 use std::time::Duration;
