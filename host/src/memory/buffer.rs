@@ -18,7 +18,7 @@ pub struct Buffer {
 }
 
 /// Compiles only if `T` fits any allocation, which may become its scratch.
-pub(super) const fn assert_element<T>() {
+pub(crate) const fn assert_element<T>() {
     assert!(
         size_of::<T>() > 0 && align_of::<T>() <= ALIGN,
         "an element must have a size, and be aligned to at most 256 bytes"

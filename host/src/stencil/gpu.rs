@@ -2,27 +2,18 @@
 
 use super::job::{Job, Way};
 use super::lens::volume;
-use super::stage::{Tiled, past_reach};
+use super::stage::{Launch, Tiled, past_reach};
 use super::tile;
 use super::work::Work;
 use crate::algorithms::copy::download;
-use crate::backend::Geometry;
 use crate::device::Device;
 use crate::error::{Result, error};
 use crate::layout::Layout;
 use crate::memory::Buffer;
 use std::array::from_fn;
-use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Region, Stray, Tiling, pack_len};
+use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Region, Stray, Tiling};
 use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::divisor::SmallDivisor;
-
-/// What a typed kernel needs besides its ops and arrays.
-pub(super) struct Launch<'a> {
-    pub(super) device: &'a Device,
-    pub(super) blocks: usize,
-    pub(super) geometry: Geometry,
-    pub(super) constant: &'a [u8],
-}
 
 fn kernel<'a>(work: &Work<'a>) -> &'a dyn Tiled {
     match work.links {
@@ -70,17 +61,14 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
 
 unsafe fn launch(device: &Device, job: &Job, work: &Work<'_>, pass: Pass) -> Result<()> {
     let step = work.step;
-    let launch = |blocks: usize, threads: usize, shared_bytes: usize| Launch {
+    let launch = |blocks, threads, shared_bytes| Launch {
         device,
         blocks,
-        geometry: Geometry {
-            blocks: [blocks as u32, 1, 1],
-            threads: [threads as u32, 1, 1],
-            shared_bytes: shared_bytes as u32,
-        },
+        threads,
+        shared_bytes,
         constant: &work.constant,
     };
-    // SAFETY: the caller's contract, and the plan has checked a tiled step's blocks and shared memory.
+    // SAFETY: the caller's contract, and each launch has the sizes that the plan chose for its kernel.
     unsafe {
         match step.way {
             Way::Blocks { threads, .. } => {
@@ -98,7 +86,7 @@ unsafe fn launch(device: &Device, job: &Job, work: &Work<'_>, pass: Pass) -> Res
 fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
     let (step, tiles) = (work.step, work.step.tiles());
     let sizes = job.sizes(step.stages.clone());
-    let (pack, packs_stages) = (pack_len(&sizes).max(1), step.uses_packs(job));
+    let (pack, packs_stages) = (job.pack(step.stages.clone()), step.uses_packs(job));
 
     let mut regions = [Region { lens: [SmallDivisor::ONE; RANK], corner: 0, strides: [0; LAST] }; 3];
     let mut start = 0;

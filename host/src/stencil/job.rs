@@ -69,9 +69,24 @@ impl Job {
         [self.stages[stages.start].sizes[0]].into_iter().chain(results).collect()
     }
 
+    /// The bytes of the widest element that these stages read or make.
+    pub(super) fn widest(&self, stages: Range<usize>) -> usize {
+        self.sizes(stages).into_iter().fold(1, usize::max)
+    }
+
+    /// The elements in a pack of these stages' kernel, or 0 if their types make none.
+    fn pack_len(&self, stages: Range<usize>) -> usize {
+        pack_len(&self.sizes(stages))
+    }
+
+    /// The elements in which a GPU measures these stages' rows: a pack, or else one.
+    pub(super) fn pack(&self, stages: Range<usize>) -> usize {
+        self.pack_len(stages).max(1)
+    }
+
     /// The elements in a pack of these stages' kernel, if the stage with this number among them works in packs.
-    pub(super) fn pack(&self, stages: Range<usize>, number: usize) -> Option<usize> {
-        let (stage, pack) = (self.stages[stages.start + number], pack_len(&self.sizes(stages)));
+    pub(super) fn pack_of_stage(&self, stages: Range<usize>, number: usize) -> Option<usize> {
+        let (stage, pack) = (self.stages[stages.start + number], self.pack_len(stages));
         works_in_packs(stage.reach, pack, stage.sizes[0]).then_some(pack)
     }
 }
@@ -98,7 +113,7 @@ impl Step {
 
     /// Whether a GPU's threads take enough elements to fill a pack.
     pub(super) fn uses_packs(&self, job: &Job) -> bool {
-        let pack = pack_len(&job.sizes(self.stages.clone()));
+        let pack = job.pack_len(self.stages.clone());
         matches!(self.way, Way::Blocks { lanes, .. } if (1..=lanes).contains(&pack))
     }
 }

@@ -109,8 +109,10 @@ pub(super) fn of_plan(job: &Job, steps: &[Step]) -> String {
                 );
                 " into cache"
             } else {
-                let pack =
-                    job.pack(step.stages.clone(), number).filter(|_| step.uses_packs(job)).unwrap_or(1);
+                let pack = job
+                    .pack_of_stage(step.stages.clone(), number)
+                    .filter(|_| step.uses_packs(job))
+                    .unwrap_or(1);
                 nest.open(&format!(
                     "{} of {region}, across the threads",
                     elements(pack.min(step.tile[LAST]))

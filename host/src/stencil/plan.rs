@@ -67,7 +67,7 @@ impl Job {
         let Some(most) = self.shared_bytes else {
             let tile = asked.unwrap_or_else(|| tile::for_cpu(self, &step));
             step.tile = from_fn(|axis| tile[axis].min(shape[axis]).max(1));
-            let widest = self.sizes(step.stages.clone()).into_iter().max().unwrap_or(1);
+            let widest = self.widest(step.stages.clone());
             step.way = Way::Cpu { simd: Simd::holding(schedule.lanes, widest), parallel };
             return Ok(step);
         };

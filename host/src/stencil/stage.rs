@@ -1,16 +1,16 @@
 //! A stencil with its types left behind, so that a pipeline of any length is a list.
 
-use super::gpu::Launch;
 use super::job::Facts;
 use super::lens::Lens;
 use super::simd::{self, Place, Simd};
-use crate::device::AssumeSync;
+use crate::device::{AssumeSync, Device};
 use crate::error::Result;
+use crate::memory::assert_element;
 use bytemuck::{Pod, pod_read_unaligned};
 use std::marker::PhantomData;
 use warpcraft_kernels::stencil::{Direct, Fused, Pass, RANK, Single, Stencil, Tiling, reach_of};
 use warpcraft_std::divisor::Divisor;
-use warpcraft_std::kernel::Code;
+use warpcraft_std::kernel::{Code, Kernel};
 
 /// The name of a type, without its path or parameters.
 pub(super) fn name_of<S>() -> &'static str {
@@ -30,6 +30,24 @@ pub(super) fn past_reach(name: &str, reach: &[usize], axis: u8, offset: i32) -> 
 
 /// The end of that message. The CPU's loops leave by a panic, and this tells it from the stencil's own.
 pub(super) const ADVICE: &str = "raise REACH";
+
+/// What a typed kernel needs besides its ops and arrays.
+pub(super) struct Launch<'a> {
+    pub(super) device: &'a Device,
+    pub(super) blocks: usize,
+    pub(super) threads: usize,
+    pub(super) shared_bytes: usize,
+    pub(super) constant: &'a [u8],
+}
+
+impl Launch<'_> {
+    /// # Safety
+    /// As for [`Device::launch_sized`].
+    unsafe fn queue(&self, code: Code, kernel: &impl Kernel) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.device.launch_sized(code, self.blocks, self.threads, self.shared_bytes, kernel) }
+    }
+}
 
 /// Queues the kernel of one stage, or of two that are fused.
 pub(super) trait Tiled: Send + Sync {
@@ -71,20 +89,14 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Tiled for One<S, T, N> {
         let kernel =
             Single::<S, T, N> { tiling, op: *self.0.get(), constant: pod_read_unaligned(launch.constant) };
         // SAFETY: the caller's contract.
-        unsafe { launch.device.launch(S::__code(), launch.geometry, &kernel) }
+        unsafe { launch.queue(S::__code(), &kernel) }
     }
 }
 
 impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
     fn facts(&self) -> Facts {
-        let sizes = const {
-            let is_aligned = align_of::<S::Output>() <= crate::backend::ALIGN;
-            assert!(
-                size_of::<S::Output>() > 0 && is_aligned,
-                "an element must have a size, and be aligned to at most 256 bytes"
-            );
-            [size_of::<T>(), size_of::<S::Output>()]
-        };
+        const { assert_element::<S::Output>() };
+        let sizes = [size_of::<T>(), size_of::<S::Output>()];
         Facts { name: name_of::<S>(), reach: const { reach_of::<S, T, N>() }, sizes, fuses: false }
     }
 
@@ -97,7 +109,7 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
             constant: pod_read_unaligned(launch.constant),
         };
         // SAFETY: the caller's contract.
-        unsafe { launch.device.launch_blocks(S::__code(), launch.blocks, 0, &kernel) }
+        unsafe { launch.queue(S::__code(), &kernel) }
     }
 
     unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens) {
@@ -126,6 +138,6 @@ impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> Tiled f
         let kernel =
             Fused::<A, B, T, N> { tiling, first, second, constant: pod_read_unaligned(launch.constant) };
         // SAFETY: the caller's contract, and the code is that of this pair.
-        unsafe { launch.device.launch(self.1, launch.geometry, &kernel) }
+        unsafe { launch.queue(self.1, &kernel) }
     }
 }

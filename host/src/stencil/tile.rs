@@ -3,7 +3,7 @@
 use super::job::{Job, Step};
 use super::lens::{Lens, grown, volume};
 use std::ops::Range;
-use warpcraft_kernels::stencil::{LAST, RANK, pack_len};
+use warpcraft_kernels::stencil::{LAST, RANK};
 
 /// The packs in a row of a GPU's tile, so that a warp takes one row.
 const ROW_PACKS: usize = 32;
@@ -21,13 +21,9 @@ const CACHE_BYTES: usize = 128 << 10;
 /// The same while the halo adds more than an eighth to the work, and while it adds more than half.
 const HALO_CACHE_BYTES: [usize; 2] = [512 << 10, 16 << 20];
 
-fn pack(job: &Job, stages: Range<usize>) -> usize {
-    pack_len(&job.sizes(stages)).max(1)
-}
-
 /// The elements that a GPU's thread takes.
 pub(super) fn lanes(job: &Job, stages: Range<usize>) -> usize {
-    THREAD_PACKS * pack(job, stages)
+    THREAD_PACKS * job.pack(stages)
 }
 
 /// One stage's input in shared memory. Its columns are rounded up to whole packs, the halo's too.
@@ -46,7 +42,7 @@ impl Staged {
 
 /// What each of these stages reads, then the tile itself.
 pub(super) fn staged(job: &Job, stages: Range<usize>, mut tile: Lens) -> impl Iterator<Item = Staged> {
-    let (sizes, pack) = (job.sizes(stages.clone()), pack(job, stages.clone()));
+    let (sizes, pack) = (job.sizes(stages.clone()), job.pack(stages.clone()));
     tile[LAST] = tile[LAST].checked_next_multiple_of(pack).unwrap_or(usize::MAX);
     sizes.into_iter().zip(stages.start..).map(move |(size, stage)| {
         let mut corner = job.halo(stage..stages.end);
@@ -87,7 +83,7 @@ fn grow(step: &Step, halo: Lens, width: usize, may_grow: impl Fn(Lens, Lens) -> 
 
 /// A tile whose input fits `most` bytes of shared memory, if any does.
 pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
-    let (halo, pack) = (job.halo(step.stages.clone()), pack(job, step.stages.clone()));
+    let (halo, pack) = (job.halo(step.stages.clone()), job.pack(step.stages.clone()));
     let bytes = |tile: Lens| shared_bytes(job, step.stages.clone(), tile);
     let modest = most.min(MODEST_SHARED_BYTES);
     // With a halo along two axes besides, a shorter row leaves more to both.
@@ -104,7 +100,7 @@ pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
 
 pub(super) fn for_cpu(job: &Job, step: &Step) -> Lens {
     let halo = job.halo(step.stages.clone());
-    let size = job.sizes(step.stages.clone()).into_iter().max().unwrap_or(1);
+    let size = job.widest(step.stages.clone());
     grow(step, halo, ROW_BYTES.div_ceil(size), |tile, doubled| {
         let most = match overhead(tile, halo) {
             ..1.125 => CACHE_BYTES,

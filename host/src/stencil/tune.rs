@@ -89,7 +89,7 @@ fn neighbours(job: &Job, schedule: Schedule) -> Result<Vec<Schedule>> {
             found.extend([halve, double].map(|change| schedule.vectorize(change(lanes))))
         }
         Way::Cpu { .. } => {
-            let widest = job.sizes(step.stages.clone()).into_iter().max().unwrap_or(1);
+            let widest = job.widest(step.stages.clone());
             found.extend([16, 32, 64].map(|bytes| schedule.vectorize((bytes / widest).max(1))));
         }
         Way::Direct => {}
