@@ -5,7 +5,8 @@
 
 use super::job::{Job, Way};
 use super::lens::{Lens, grown, volume};
-use super::simd::{Place, Simd, for_each_row};
+use super::rows::{Place, for_each_row};
+use super::simd::Simd;
 use super::work::Work;
 use crate::backend::ALIGN;
 use crate::device::{AssumeSync, Device};

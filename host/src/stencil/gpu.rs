@@ -2,16 +2,15 @@
 
 use super::job::{Job, Way};
 use super::lens::volume;
+use super::shared;
 use super::stage::{Launch, Tiled, past_reach};
-use super::tile;
 use super::work::Work;
 use crate::algorithms::copy::download;
 use crate::device::Device;
 use crate::error::{Result, error};
 use crate::layout::Layout;
 use crate::memory::Buffer;
-use std::array::from_fn;
-use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Region, Stray, Tiling};
+use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Stray, Tiling};
 use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::divisor::SmallDivisor;
 
@@ -72,7 +71,7 @@ unsafe fn launch(device: &Device, job: &Job, work: &Work<'_>, pass: Pass) -> Res
     unsafe {
         match step.way {
             Way::Blocks { threads, .. } => {
-                let shared_bytes = tile::shared_bytes(job, step.stages.clone(), step.tile);
+                let shared_bytes = shared::bytes(job, step.stages.clone(), step.tile);
                 kernel(work)
                     .launch(&launch(volume(step.tiles()), threads, shared_bytes), tiling(job, work, pass))
             }
@@ -88,20 +87,6 @@ fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
     let sizes = job.sizes(step.stages.clone());
     let (pack, packs_stages) = (job.pack(step.stages.clone()), step.uses_packs(job));
 
-    let mut regions = [Region { lens: [SmallDivisor::ONE; RANK], corner: 0, strides: [0; LAST] }; 3];
-    let mut start = 0;
-    for (region, staged) in regions.iter_mut().zip(tile::staged(job, step.stages.clone(), step.tile)) {
-        let stride = |axis: usize| staged.lens[axis + 1..].iter().product::<usize>() * staged.size;
-        *region = Region {
-            lens: from_fn(|axis| {
-                SmallDivisor::new((staged.lens[axis] / if axis == LAST { pack } else { 1 }) as u32)
-            }),
-            corner: (start + (0..RANK).map(|axis| staged.corner[axis] * stride(axis)).sum::<usize>()) as u32,
-            strides: from_fn(|axis| stride(axis) as u32),
-        };
-        start += staged.bytes();
-    }
-
     // Whether, in every tile and row, the packs that start at the tile's corner are contiguous and aligned.
     let has_packs = |array: &Array, shift: Point, size: usize| {
         let is_aligned = |bytes: usize| bytes.is_multiple_of((pack * size).min(16));
@@ -115,7 +100,7 @@ fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
         pass,
         tile: step.tile.map(|len| len as u32),
         tiles: tiles.map(|count| SmallDivisor::new(count as u32)),
-        regions,
+        regions: shared::regions(job, step.stages.clone(), step.tile),
         packs_source: has_packs(&pass.source, pass.shift, sizes[0]),
         packs_stages,
         packs_target: has_packs(&pass.target, [0; RANK], sizes[sizes.len() - 1]),

@@ -59,9 +59,13 @@ mod pipeline;
 #[cfg(not(target_arch = "nvptx64"))]
 mod plan;
 #[cfg(not(target_arch = "nvptx64"))]
+mod rows;
+#[cfg(not(target_arch = "nvptx64"))]
 mod run;
 #[cfg(not(target_arch = "nvptx64"))]
 mod schedule;
+#[cfg(not(target_arch = "nvptx64"))]
+mod shared;
 #[cfg(not(target_arch = "nvptx64"))]
 mod simd;
 #[cfg(not(target_arch = "nvptx64"))]

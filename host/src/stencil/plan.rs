@@ -4,7 +4,7 @@ use super::job::{Job, ROW_ALIGN, Step, Way};
 use super::lens::{Lens, grown, padded, volume};
 use super::schedule::{Compute, Schedule};
 use super::simd::Simd;
-use super::tile;
+use super::{shared, tile};
 use crate::error::{Result, ensure};
 use std::array::from_fn;
 use std::ops::Range;
@@ -73,7 +73,7 @@ impl Job {
         };
 
         step.tile = asked.unwrap_or_else(|| tile::for_gpu(self, &step, most));
-        let bytes = tile::shared_bytes(self, step.stages.clone(), step.tile);
+        let bytes = shared::bytes(self, step.stages.clone(), step.tile);
         if bytes > most && asked.is_none() && step.stages.len() == 1 {
             return Ok(step);
         }

@@ -2,7 +2,8 @@
 
 use super::job::Facts;
 use super::lens::Lens;
-use super::simd::{self, Place, Simd};
+use super::rows::{self, Place};
+use super::simd::Simd;
 use crate::device::{AssumeSync, Device};
 use crate::error::Result;
 use crate::memory::assert_element;
@@ -67,7 +68,7 @@ pub(super) trait Stage: Tiled {
     unsafe fn launch_direct(&self, launch: &Launch<'_>, pass: Pass) -> Result<()>;
 
     /// # Safety
-    /// As for [`simd::compute`], and the CPU has admitted the op.
+    /// As for [`rows::compute`], and the CPU has admitted the op.
     unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens);
 }
 
@@ -114,7 +115,7 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
 
     unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens) {
         // SAFETY: the caller's contract.
-        unsafe { simd::compute::<S, T, N>(*self.0.get(), simd, from, to, lens) }
+        unsafe { rows::compute::<S, T, N>(*self.0.get(), simd, from, to, lens) }
     }
 }
 

@@ -1,7 +1,8 @@
-//! What a tile takes up, and the tile of a schedule that names none. The sizes were measured on an H100 and a Zen 3.
+//! The tile of a schedule that names none. The sizes were measured on an H100 and a Zen 3.
 
 use super::job::{Job, Step};
 use super::lens::{Lens, grown, volume};
+use super::shared;
 use std::ops::Range;
 use warpcraft_kernels::stencil::{LAST, RANK};
 
@@ -24,39 +25,6 @@ const HALO_CACHE_BYTES: [usize; 2] = [512 << 10, 16 << 20];
 /// The elements that a GPU's thread takes.
 pub(super) fn lanes(job: &Job, stages: Range<usize>) -> usize {
     THREAD_PACKS * job.pack(stages)
-}
-
-/// One stage's input in shared memory. Its columns are rounded up to whole packs, the halo's too.
-pub(super) struct Staged {
-    pub(super) lens: Lens,
-    /// Where the tile's corner is in it.
-    pub(super) corner: Lens,
-    pub(super) size: usize,
-}
-
-impl Staged {
-    pub(super) fn bytes(&self) -> usize {
-        volume(self.lens).saturating_mul(self.size).saturating_add(15) & !15
-    }
-}
-
-/// What each of these stages reads, then the tile itself.
-pub(super) fn staged(job: &Job, stages: Range<usize>, mut tile: Lens) -> impl Iterator<Item = Staged> {
-    let (sizes, pack) = (job.sizes(stages.clone()), job.pack(stages.clone()));
-    tile[LAST] = tile[LAST].checked_next_multiple_of(pack).unwrap_or(usize::MAX);
-    sizes.into_iter().zip(stages.start..).map(move |(size, stage)| {
-        let mut corner = job.halo(stage..stages.end);
-        corner[LAST] = corner[LAST].next_multiple_of(pack);
-        Staged { lens: grown(tile, corner), corner, size }
-    })
-}
-
-/// The shared memory of a block.
-pub(super) fn shared_bytes(job: &Job, stages: Range<usize>, tile: Lens) -> usize {
-    staged(job, stages.clone(), tile)
-        .take(stages.len())
-        .map(|input| input.bytes())
-        .fold(0, usize::saturating_add)
 }
 
 /// What a tile reads for each element that it writes.
@@ -84,7 +52,7 @@ fn grow(step: &Step, halo: Lens, width: usize, may_grow: impl Fn(Lens, Lens) -> 
 /// A tile whose input fits `most` bytes of shared memory, if any does.
 pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
     let (halo, pack) = (job.halo(step.stages.clone()), job.pack(step.stages.clone()));
-    let bytes = |tile: Lens| shared_bytes(job, step.stages.clone(), tile);
+    let bytes = |tile: Lens| shared::bytes(job, step.stages.clone(), tile);
     let modest = most.min(MODEST_SHARED_BYTES);
     // With a halo along two axes besides, a shorter row leaves more to both.
     let mut width = ROW_PACKS * pack / halo[..LAST].iter().filter(|&&reach| reach > 0).count().clamp(1, 2);
