@@ -3,6 +3,7 @@
 use crate::common::{assert_error, on_each_device};
 use crate::kernels::*;
 use warpcraft::__private::limited_simulator;
+use warpcraft::kernel::{Stencil, Window, op};
 use warpcraft::prelude::*;
 use warpcraft::{ErrorKind, Result};
 
@@ -28,6 +29,52 @@ fn a_read_past_the_reach_is_named_and_the_device_goes_on() {
         }
         Ok(())
     });
+}
+
+const STRAY: &str = "stencil `Reads` reads at offset 2 along axis 0, past its REACH of [1, 2]; raise REACH";
+
+#[test]
+fn a_read_past_the_reach_has_the_same_message_on_every_device() {
+    on_each_device(|device| {
+        let image = DeviceArray::<u16>::zeros(device, [4, 35])?;
+        for schedule in [Schedule::default().serial(), Schedule::default().tile([1, 8])] {
+            let error = image.stencil(Reads([2, 0]), Edge::Clamp).realize(schedule).unwrap_err();
+            assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::InvalidArgument, STRAY));
+        }
+        Ok(())
+    });
+}
+
+/// Panics in the words of a stray read.
+#[op]
+struct Mimic;
+
+#[op]
+impl Stencil<u16, 2> for Mimic {
+    type Output = u16;
+    const REACH: [usize; 2] = [0, 0];
+    fn at(&self, _: impl Window<u16, 2>) -> u16 {
+        panic!("{STRAY}")
+    }
+}
+
+#[test]
+fn a_panic_in_the_words_of_a_stray_read_is_still_a_trap() -> Result<()> {
+    for device in [Device::cpu().fork()?, Device::simulator().fork()?] {
+        // Both run on this thread, where the first must leave nothing for the second to find.
+        let (image, serial) = (DeviceArray::<u16>::zeros(&device, [2, 2])?, Schedule::default().serial());
+        assert_error(
+            image.stencil(Reads([2, 0]), Edge::Clamp).realize(serial),
+            ErrorKind::InvalidArgument,
+            &[STRAY],
+        );
+        assert_error(
+            image.stencil(Mimic, Edge::Clamp).realize(serial),
+            ErrorKind::Trap,
+            &[STRAY, "errors.rs"],
+        );
+    }
+    Ok(())
 }
 
 #[test]

@@ -7,10 +7,11 @@ use super::job::{Job, Way};
 use super::lens::{Lens, grown, volume};
 use super::rows::{Place, for_each_row};
 use super::simd::Simd;
+use super::stray;
 use super::work::Work;
 use crate::backend::ALIGN;
 use crate::device::{AssumeSync, Device};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::memory::Buffer;
 use rayon::prelude::*;
 use std::array::from_fn;
@@ -36,16 +37,12 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
         let (next, tiler) = (AtomicUsize::new(0), AssumeSync(tiler));
         let worker = |number: usize| {
             // SAFETY: the caller's contract, and each worker has its own scratch.
-            warpcraft_sim::catch(|| unsafe { tiler.get().take_turns(&next, scratch[number].address) })
+            stray::catch(|| unsafe { tiler.get().take_turns(&next, scratch[number].address) })
         };
-        let outcome = match tiler.get().workers {
-            1 => worker(0),
-            workers => (0..workers).into_par_iter().try_for_each(worker),
-        };
-        outcome.map_err(|what| match what.ends_with(super::stage::ADVICE) {
-            true => error!(InvalidArgument, "an op {what}"),
-            false => error!(Trap, "an op {what}"),
-        })?;
+        match tiler.get().workers {
+            1 => worker(0)?,
+            workers => (0..workers).into_par_iter().try_for_each(worker)?,
+        }
     }
     Ok(())
 }

@@ -3,11 +3,12 @@
 use super::job::{Job, Way};
 use super::lens::volume;
 use super::shared;
-use super::stage::{Launch, Tiled, past_reach};
+use super::stage::{Launch, Tiled};
+use super::stray::past_reach;
 use super::work::Work;
 use crate::algorithms::copy::download;
 use crate::device::Device;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::layout::Layout;
 use crate::memory::Buffer;
 use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Stray, Tiling};
@@ -49,11 +50,7 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
         None => Ok(()),
         Some((work, Stray { stage, axis, offset })) => {
             let stage = &job.stages[work.step.stages.start + usize::from(stage)];
-            Err(error!(
-                InvalidArgument,
-                "{}",
-                past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset)
-            ))
+            Err(past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset))
         }
     }
 }

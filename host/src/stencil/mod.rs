@@ -71,6 +71,8 @@ mod simd;
 #[cfg(not(target_arch = "nvptx64"))]
 mod stage;
 #[cfg(not(target_arch = "nvptx64"))]
+mod stray;
+#[cfg(not(target_arch = "nvptx64"))]
 mod tile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod tune;

@@ -2,7 +2,7 @@
 
 use super::lens::Lens;
 use super::simd::Simd;
-use super::stage::{name_of, past_reach};
+use super::stray::{self, name_of};
 use bytemuck::Pod;
 use std::hint::black_box;
 use std::marker::PhantomData;
@@ -59,15 +59,8 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Read<T> for InRows<S, T, N> {
 
     #[inline(always)]
     fn refuse(&self, axis: u8, offset: i32) {
-        refuse(name_of::<S>, &const { S::REACH }, axis, offset)
+        stray::leave(name_of::<S>, &const { S::REACH }, axis, offset)
     }
-}
-
-/// Out of line, so that a stencil's loops stay short enough to unroll.
-#[cold]
-#[inline(never)]
-fn refuse(name: fn() -> &'static str, reach: &[usize], axis: u8, offset: i32) -> ! {
-    panic!("{}", past_reach(name(), reach, axis, offset))
 }
 
 /// Computes a box of these lengths.

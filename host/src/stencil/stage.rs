@@ -4,33 +4,15 @@ use super::job::Facts;
 use super::lens::Lens;
 use super::rows::{self, Place};
 use super::simd::Simd;
+use super::stray::name_of;
 use crate::device::{AssumeSync, Device};
 use crate::error::Result;
 use crate::memory::assert_element;
 use bytemuck::{Pod, pod_read_unaligned};
 use std::marker::PhantomData;
-use warpcraft_kernels::stencil::{Direct, Fused, Pass, RANK, Single, Stencil, Tiling, reach_of};
+use warpcraft_kernels::stencil::{Direct, Fused, Pass, Single, Stencil, Tiling, reach_of};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::kernel::{Code, Kernel};
-
-/// The name of a type, without its path or parameters.
-pub(super) fn name_of<S>() -> &'static str {
-    let name = std::any::type_name::<S>();
-    let bare = name.split('<').next().unwrap_or(name);
-    bare.rsplit("::").next().unwrap_or(bare)
-}
-
-/// What to say of a read at `offset` along one of the four axes.
-#[cold]
-pub(super) fn past_reach(name: &str, reach: &[usize], axis: u8, offset: i32) -> String {
-    let axis = (usize::from(axis) + reach.len()).saturating_sub(RANK);
-    format!(
-        "stencil `{name}` reads at offset {offset} along axis {axis}, past its REACH of {reach:?}; {ADVICE}"
-    )
-}
-
-/// The end of that message. The CPU's loops leave by a panic, and this tells it from the stencil's own.
-pub(super) const ADVICE: &str = "raise REACH";
 
 /// What a typed kernel needs besides its ops and arrays.
 pub(super) struct Launch<'a> {
