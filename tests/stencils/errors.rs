@@ -186,3 +186,18 @@ fn with_no_room_between_stages_the_output_is_unchanged_and_fusing_still_works() 
     assert_eq!(out.to_vec()?, [9; 512]);
     Ok(())
 }
+
+#[test]
+fn tuning_fails_with_the_first_error_only_if_no_schedule_can_run() -> Result<()> {
+    let device = limited_simulator(0, |limits| limits.memory = 3 * 512);
+    let image = DeviceArray::filled(&device, [16, 32], 9u8)?;
+    let [root, fused] = [Compute::Root, Compute::PerTile].map(|compute| Schedule::default().stages(compute));
+    let (blur, broken) = (image.stencil(BlurX, Edge::Clamp).then(BlurY), root.vectorize(0));
+    assert_error(blur.tune_among(&[root]), ErrorKind::OutOfMemory, &[]);
+    assert_error(blur.tune_among(&[root, broken]), ErrorKind::OutOfMemory, &[]);
+    assert_error(blur.tune_among(&[broken, root]), ErrorKind::InvalidArgument, &["vectorize by 0"]);
+    assert_eq!(blur.tune_among(&[root, fused])?, fused);
+    // No schedule fuses a pair that was not declared.
+    assert_error(image.stencil(PlaneA, Edge::Clamp).then(BlurY).tune(), ErrorKind::OutOfMemory, &[]);
+    Ok(())
+}

@@ -129,14 +129,16 @@ impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
 
     /// Times schedules on this input, starting from the default, and returns the fastest that it finds.
     ///
-    /// It runs the pipeline up to a few hundred times, and waits for that.
+    /// It runs the pipeline up to a few hundred times, and waits for that. If none can run, the error is the default's.
     pub fn tune(&self) -> Result<Schedule> {
         self.with_trials(tune::search)
     }
 
     /// Times these schedules on this input, and returns the fastest. It skips those that the device cannot run.
+    ///
+    /// If none can run, the error is the first one's.
     pub fn tune_among(&self, candidates: &[Schedule]) -> Result<Schedule> {
-        self.with_trials(|job, trial| tune::among(job, candidates, trial))
+        self.with_trials(|_, trial| tune::among(candidates, trial))
     }
 
     fn with_trials(
@@ -146,11 +148,14 @@ impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
         let (job, (buffer, layout)) = (self.chain.job()?, self.room()?);
         let output = buffer.column(size_of::<S::Output>(), layout);
         choose(&job, &mut |schedule| {
-            let Ok(steps) = job.plan(schedule) else { return Ok(None) };
+            let steps = match job.plan(schedule) {
+                Ok(steps) => steps,
+                Err(error) => return Ok(Err(error)),
+            };
             // SAFETY: the buffer is this call's own.
             match buffer.device.time(|| unsafe { self.chain.run(&job, &steps, &output) }) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
-                outcome => outcome.map(Some),
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(Err(error)),
+                outcome => outcome.map(Ok),
             }
         })
     }

@@ -2,7 +2,7 @@
 
 use super::job::{Job, Way};
 use super::schedule::{Compute, Schedule};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use std::time::Duration;
 use warpcraft_kernels::stencil::{LAST, RANK};
 
@@ -11,55 +11,73 @@ const RUNS: usize = 3;
 /// The most times that the search moves to a faster neighbour.
 const MOVES: usize = 4;
 
-/// Runs a schedule and says how long that took, or nothing if the device cannot run it.
-pub(super) type Trial<'a> = dyn FnMut(Schedule) -> Result<Option<Duration>> + 'a;
+/// Runs a schedule and says how long that took. The inner error says why the device cannot run this schedule, and the
+/// outer one ends the tuning.
+pub(super) type Trial<'a> = dyn FnMut(Schedule) -> Result<Result<Duration>> + 'a;
 
-/// The fastest of the candidates that can run, with its time.
-fn race(
-    candidates: impl IntoIterator<Item = Schedule>,
-    trial: &mut Trial<'_>,
-) -> Result<Option<(Duration, Schedule)>> {
-    let mut best: Option<(Duration, Schedule)> = None;
-    for candidate in candidates {
-        if trial(candidate)?.is_none() {
-            continue;
-        }
-        for _ in 0..RUNS {
-            let time = trial(candidate)?.unwrap_or(Duration::MAX);
-            match best {
-                Some((lead, _)) if time / 2 > lead => break,
-                Some((lead, _)) if time >= lead => {}
-                _ => best = Some((time, candidate)),
-            }
-        }
-    }
-    Ok(best)
+/// How the schedules that have been tried stand.
+#[derive(Default)]
+struct Race {
+    lead: Option<(Duration, Schedule)>,
+    first_error: Option<Error>,
 }
 
-/// The fastest of these. If none can run, the error is the first one's.
-pub(super) fn among(job: &Job, candidates: &[Schedule], trial: &mut Trial<'_>) -> Result<Schedule> {
-    let &first =
-        candidates.first().ok_or_else(|| error!(InvalidArgument, "cannot tune among no schedules"))?;
-    match race(candidates.iter().copied(), trial)? {
-        Some((_, best)) => Ok(best),
-        None => job.plan(first).map(|_| first),
+impl Race {
+    /// Times a candidate, or notes why it cannot run.
+    fn enter(&mut self, candidate: Schedule, trial: &mut Trial<'_>) -> Result<()> {
+        for run in 0..=RUNS {
+            match (trial(candidate)?, self.lead) {
+                (Err(error), _) => {
+                    self.first_error.get_or_insert(error);
+                    break;
+                }
+                _ if run == 0 => {}
+                (Ok(time), Some((lead, _))) if time / 2 > lead => break,
+                (Ok(time), Some((lead, _))) if time >= lead => {}
+                (Ok(time), _) => self.lead = Some((time, candidate)),
+            }
+        }
+        Ok(())
     }
+
+    fn leader(&self) -> Option<Schedule> {
+        self.lead.map(|(_, schedule)| schedule)
+    }
+
+    /// The fastest. If none could run, the error is the first one's.
+    fn winner(self) -> Result<Schedule> {
+        self.leader().ok_or_else(|| {
+            self.first_error.unwrap_or_else(|| error!(InvalidArgument, "cannot tune among no schedules"))
+        })
+    }
+}
+
+/// The fastest of these.
+pub(super) fn among(candidates: &[Schedule], trial: &mut Trial<'_>) -> Result<Schedule> {
+    let mut race = Race::default();
+    candidates.iter().try_for_each(|&candidate| race.enter(candidate, trial))?;
+    race.winner()
 }
 
 /// Starts from the default, and moves to the fastest schedule that differs in one way until none is faster.
 pub(super) fn search(job: &Job, trial: &mut Trial<'_>) -> Result<Schedule> {
-    let mut seen = vec![Schedule::default()];
-    let mut best = race([seen[0]], trial)?.unwrap_or((Duration::MAX, seen[0]));
+    let (mut race, mut best) = (Race::default(), Schedule::default());
+    let mut seen = vec![best];
+    // Even if the default cannot run, a neighbour may.
+    race.enter(best, trial)?;
     for _ in 0..MOVES {
-        let fresh =
-            Vec::from_iter(neighbours(job, best.1)?.into_iter().filter(|other| !seen.contains(other)));
-        seen.extend(&fresh);
-        match race(fresh, trial)? {
-            Some(faster) if faster.0 < best.0 => best = faster,
+        for other in neighbours(job, best)? {
+            if !seen.contains(&other) {
+                seen.push(other);
+                race.enter(other, trial)?;
+            }
+        }
+        match race.leader() {
+            Some(faster) if faster != best => best = faster,
             _ => break,
         }
     }
-    Ok(best.1)
+    race.winner()
 }
 
 fn neighbours(job: &Job, schedule: Schedule) -> Result<Vec<Schedule>> {
