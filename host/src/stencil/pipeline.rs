@@ -20,6 +20,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use warpcraft_kernels::stencil::Stencil;
 
+type Invariant<T> = PhantomData<fn(T) -> T>;
+
 /// An array of rank `N` and the stencils to apply to it in turn, the last of which is `S`, of `T`s.
 ///
 /// Nothing is computed, and no mistake is reported, until it is realized. The [module](super) has an example.
@@ -29,7 +31,7 @@ pub struct Pipeline<'a, S, T, const N: usize> {
     chain: Chain<'a>,
     last: S,
     /// The chain has forgotten its types, so no subtype may stand in for these.
-    input: PhantomData<fn(S, T) -> (S, T)>,
+    input: Invariant<(S, T)>,
 }
 
 impl<'a, T: Pod, Access> ArrayView<'a, T, Access> {
