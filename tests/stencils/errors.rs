@@ -3,6 +3,7 @@
 use crate::common::{assert_error, on_each_device};
 use crate::kernels::*;
 use warpcraft::__private::limited_simulator;
+use warpcraft::kernel::{Stencil, Window, op};
 use warpcraft::prelude::*;
 use warpcraft::{ErrorKind, Result};
 
@@ -28,6 +29,52 @@ fn a_read_past_the_reach_is_named_and_the_device_goes_on() {
         }
         Ok(())
     });
+}
+
+const STRAY: &str = "stencil `Reads` reads at offset 2 along axis 0, past its REACH of [1, 2]; raise REACH";
+
+#[test]
+fn a_read_past_the_reach_has_the_same_message_on_every_device() {
+    on_each_device(|device| {
+        let image = DeviceArray::<u16>::zeros(device, [4, 35])?;
+        for schedule in [Schedule::default().serial(), Schedule::default().tile([1, 8])] {
+            let error = image.stencil(Reads([2, 0]), Edge::Clamp).realize(schedule).unwrap_err();
+            assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::InvalidArgument, STRAY));
+        }
+        Ok(())
+    });
+}
+
+/// Panics in the words of a stray read.
+#[op]
+struct Mimic;
+
+#[op]
+impl Stencil<u16, 2> for Mimic {
+    type Output = u16;
+    const REACH: [usize; 2] = [0, 0];
+    fn at(&self, _: impl Window<u16, 2>) -> u16 {
+        panic!("{STRAY}")
+    }
+}
+
+#[test]
+fn a_panic_in_the_words_of_a_stray_read_is_still_a_trap() -> Result<()> {
+    for device in [Device::cpu().fork()?, Device::simulator().fork()?] {
+        // Both run on this thread, where the first must leave nothing for the second to find.
+        let (image, serial) = (DeviceArray::<u16>::zeros(&device, [2, 2])?, Schedule::default().serial());
+        assert_error(
+            image.stencil(Reads([2, 0]), Edge::Clamp).realize(serial),
+            ErrorKind::InvalidArgument,
+            &[STRAY],
+        );
+        assert_error(
+            image.stencil(Mimic, Edge::Clamp).realize(serial),
+            ErrorKind::Trap,
+            &[STRAY, "errors.rs"],
+        );
+    }
+    Ok(())
 }
 
 #[test]
@@ -138,4 +185,33 @@ fn with_no_room_between_stages_the_output_is_unchanged_and_fusing_still_works() 
     blur.realize_into(Schedule::default(), &mut out)?;
     assert_eq!(out.to_vec()?, [9; 512]);
     Ok(())
+}
+
+#[test]
+fn tuning_fails_with_the_first_error_only_if_no_schedule_can_run() -> Result<()> {
+    let device = limited_simulator(0, |limits| limits.memory = 3 * 512);
+    let image = DeviceArray::filled(&device, [16, 32], 9u8)?;
+    let [root, fused] = [Compute::Root, Compute::PerTile].map(|compute| Schedule::default().stages(compute));
+    let (blur, broken) = (image.stencil(BlurX, Edge::Clamp).then(BlurY), root.vectorize(0));
+    assert_error(blur.tune_among(&[root]), ErrorKind::OutOfMemory, &[]);
+    assert_error(blur.tune_among(&[root, broken]), ErrorKind::OutOfMemory, &[]);
+    assert_error(blur.tune_among(&[broken, root]), ErrorKind::InvalidArgument, &["vectorize by 0"]);
+    assert_eq!(blur.tune_among(&[root, fused])?, fused);
+    // No schedule fuses a pair that was not declared.
+    assert_error(image.stencil(PlaneA, Edge::Clamp).then(BlurY).tune(), ErrorKind::OutOfMemory, &[]);
+    Ok(())
+}
+
+#[test]
+fn the_longest_reach_goes_round_a_short_array_in_good_time() {
+    on_each_device(|device| {
+        let x = DeviceArray::from_slice(device, [3], &[1u8, 2, 3])?;
+        for (edge, wanted) in [(Edge::Wrap, [32, 13, 21]), (Edge::Mirror, [11, 22, 33])] {
+            assert_eq!(
+                x.stencil(crate::kernels::Farthest, edge).realize(Schedule::default())?.to_vec()?,
+                wanted
+            );
+        }
+        Ok(())
+    });
 }

@@ -164,3 +164,16 @@ impl Stencil<u8, 2> for Ratio {
         p.get([0, 1]) / p.get([0, 0])
     }
 }
+
+/// Reads as far as a stencil may.
+#[op]
+pub struct Farthest;
+
+#[op]
+impl Stencil<u8, 1> for Farthest {
+    type Output = u8;
+    const REACH: [usize; 1] = [1 << 20];
+    fn at(&self, p: impl Window<u8, 1>) -> u8 {
+        10 * p.get([-1 << 20]) + p.get([1 << 20])
+    }
+}

@@ -1,27 +1,19 @@
 //! Launches a pipeline's steps, on a GPU or the simulator.
 
-use super::plan::{Job, Way, volume};
-use super::run::Work;
-use super::stage::{Tiled, past_reach};
-use super::tile;
+use super::job::{Job, Way};
+use super::lens::volume;
+use super::shared;
+use super::stage::{Launch, Tiled};
+use super::stray::past_reach;
+use super::work::Work;
 use crate::algorithms::transfer::download;
-use crate::backend::Geometry;
 use crate::device::Device;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::layout::Layout;
 use crate::memory::Buffer;
-use std::array::from_fn;
-use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Region, Stray, Tiling, pack_len};
+use warpcraft_kernels::stencil::{Array, LAST, Pass, Point, RANK, Stray, Tiling};
 use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::divisor::SmallDivisor;
-
-/// What a typed kernel needs besides its ops and arrays.
-pub(super) struct Launch<'a> {
-    pub(super) device: &'a Device,
-    pub(super) blocks: usize,
-    pub(super) geometry: Geometry,
-    pub(super) constant: &'a [u8],
-}
 
 fn kernel<'a>(work: &Work<'a>) -> &'a dyn Tiled {
     match work.links {
@@ -58,32 +50,25 @@ pub(super) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Resu
         None => Ok(()),
         Some((work, Stray { stage, axis, offset })) => {
             let stage = &job.stages[work.step.stages.start + usize::from(stage)];
-            Err(error!(
-                InvalidArgument,
-                "{}",
-                past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset)
-            ))
+            Err(past_reach(stage.name, &stage.reach[RANK - job.rank..], axis, offset))
         }
     }
 }
 
 unsafe fn launch(device: &Device, job: &Job, work: &Work<'_>, pass: Pass) -> Result<()> {
     let step = work.step;
-    let launch = |blocks: usize, threads: usize, shared_bytes: usize| Launch {
+    let launch = |blocks, threads, shared_bytes| Launch {
         device,
         blocks,
-        geometry: Geometry {
-            blocks: [blocks as u32, 1, 1],
-            threads: [threads as u32, 1, 1],
-            shared_bytes: shared_bytes as u32,
-        },
+        threads,
+        shared_bytes,
         constant: &work.constant,
     };
-    // SAFETY: the caller's contract, and the plan has checked a tiled step's blocks and shared memory.
+    // SAFETY: the caller's contract, and each launch has the sizes that the plan chose for its kernel.
     unsafe {
         match step.way {
             Way::Blocks { threads, .. } => {
-                let shared_bytes = tile::shared_bytes(job, step.stages.clone(), step.tile);
+                let shared_bytes = shared::bytes(job, step.stages.clone(), step.tile);
                 kernel(work)
                     .launch(&launch(volume(step.tiles()), threads, shared_bytes), tiling(job, work, pass))
             }
@@ -97,21 +82,7 @@ unsafe fn launch(device: &Device, job: &Job, work: &Work<'_>, pass: Pass) -> Res
 fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
     let (step, tiles) = (work.step, work.step.tiles());
     let sizes = job.sizes(step.stages.clone());
-    let (pack, packs_stages) = (pack_len(&sizes).max(1), step.uses_packs(job));
-
-    let mut regions = [Region { lens: [SmallDivisor::ONE; RANK], corner: 0, strides: [0; LAST] }; 3];
-    let mut start = 0;
-    for (region, staged) in regions.iter_mut().zip(tile::staged(job, step.stages.clone(), step.tile)) {
-        let stride = |axis: usize| staged.lens[axis + 1..].iter().product::<usize>() * staged.size;
-        *region = Region {
-            lens: from_fn(|axis| {
-                SmallDivisor::new((staged.lens[axis] / if axis == LAST { pack } else { 1 }) as u32)
-            }),
-            corner: (start + (0..RANK).map(|axis| staged.corner[axis] * stride(axis)).sum::<usize>()) as u32,
-            strides: from_fn(|axis| stride(axis) as u32),
-        };
-        start += staged.bytes();
-    }
+    let (pack, packs_stages) = (job.pack(step.stages.clone()), step.uses_packs(job));
 
     // Whether, in every tile and row, the packs that start at the tile's corner are contiguous and aligned.
     let has_packs = |array: &Array, shift: Point, size: usize| {
@@ -126,7 +97,7 @@ fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
         pass,
         tile: step.tile.map(|len| len as u32),
         tiles: tiles.map(|count| SmallDivisor::new(count as u32)),
-        regions,
+        regions: shared::regions(job, step.stages.clone(), step.tile),
         packs_source: has_packs(&pass.source, pass.shift, sizes[0]),
         packs_stages,
         packs_target: has_packs(&pass.target, [0; RANK], sizes[sizes.len() - 1]),

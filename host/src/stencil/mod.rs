@@ -49,23 +49,35 @@ mod edge;
 #[cfg(not(target_arch = "nvptx64"))]
 mod gpu;
 #[cfg(not(target_arch = "nvptx64"))]
+mod job;
+#[cfg(not(target_arch = "nvptx64"))]
+mod lens;
+#[cfg(not(target_arch = "nvptx64"))]
 mod nest;
 #[cfg(not(target_arch = "nvptx64"))]
 mod pipeline;
 #[cfg(not(target_arch = "nvptx64"))]
 mod plan;
 #[cfg(not(target_arch = "nvptx64"))]
+mod rows;
+#[cfg(not(target_arch = "nvptx64"))]
 mod run;
 #[cfg(not(target_arch = "nvptx64"))]
 mod schedule;
+#[cfg(not(target_arch = "nvptx64"))]
+mod shared;
 #[cfg(not(target_arch = "nvptx64"))]
 mod simd;
 #[cfg(not(target_arch = "nvptx64"))]
 mod stage;
 #[cfg(not(target_arch = "nvptx64"))]
+mod stray;
+#[cfg(not(target_arch = "nvptx64"))]
 mod tile;
 #[cfg(not(target_arch = "nvptx64"))]
 mod tune;
+#[cfg(not(target_arch = "nvptx64"))]
+mod work;
 
 pub use warpcraft_kernels::stencil::{Stencil, Window};
 #[cfg(not(target_arch = "nvptx64"))]

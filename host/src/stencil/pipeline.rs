@@ -1,11 +1,12 @@
 //! The typed face of stencils.
 
 use super::edge::Edge;
-use super::plan::Job;
-use super::run::{Chain, Link};
+use super::job::Job;
+use super::run::Chain;
 use super::schedule::Schedule;
 use super::stage::{One, Pair, Tiled};
-use super::{Stencil, nest, tune};
+use super::work::Link;
+use super::{nest, tune};
 use crate::algorithms::admit;
 use crate::array::{ArrayView, DeviceArray};
 use crate::data::{Data, DataMut, column};
@@ -17,6 +18,9 @@ use bytemuck::Pod;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use warpcraft_kernels::stencil::Stencil;
+
+type Invariant<T> = PhantomData<fn(T) -> T>;
 
 /// An array of rank `N` and the stencils to apply to it in turn, the last of which is `S`, of `T`s.
 ///
@@ -27,7 +31,7 @@ pub struct Pipeline<'a, S, T, const N: usize> {
     chain: Chain<'a>,
     last: S,
     /// The chain has forgotten its types, so no subtype may stand in for these.
-    input: PhantomData<fn(S, T) -> (S, T)>,
+    input: Invariant<(S, T)>,
 }
 
 impl<'a, T: Pod, Access> ArrayView<'a, T, Access> {
@@ -127,14 +131,16 @@ impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
 
     /// Times schedules on this input, starting from the default, and returns the fastest that it finds.
     ///
-    /// It runs the pipeline up to a few hundred times, and waits for that.
+    /// It runs the pipeline up to a few hundred times, and waits for that. If none can run, the error is the default's.
     pub fn tune(&self) -> Result<Schedule> {
         self.with_trials(tune::search)
     }
 
     /// Times these schedules on this input, and returns the fastest. It skips those that the device cannot run.
+    ///
+    /// If none can run, the error is the first one's.
     pub fn tune_among(&self, candidates: &[Schedule]) -> Result<Schedule> {
-        self.with_trials(|job, trial| tune::among(job, candidates, trial))
+        self.with_trials(|_, trial| tune::among(candidates, trial))
     }
 
     fn with_trials(
@@ -144,11 +150,14 @@ impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
         let (job, (buffer, layout)) = (self.chain.job()?, self.room()?);
         let output = buffer.column(size_of::<S::Output>(), layout);
         choose(&job, &mut |schedule| {
-            let Ok(steps) = job.plan(schedule) else { return Ok(None) };
+            let steps = match job.plan(schedule) {
+                Ok(steps) => steps,
+                Err(error) => return Ok(Err(error)),
+            };
             // SAFETY: the buffer is this call's own.
             match buffer.device.time(|| unsafe { self.chain.run(&job, &steps, &output) }) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
-                outcome => outcome.map(Some),
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(Err(error)),
+                outcome => outcome.map(Ok),
             }
         })
     }

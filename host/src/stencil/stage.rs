@@ -1,34 +1,36 @@
 //! A stencil with its types left behind, so that a pipeline of any length is a list.
 
-use super::gpu::Launch;
-use super::plan::{Facts, Lens};
-use super::simd::{self, Place, Simd};
-use crate::device::AssumeSync;
+use super::job::Facts;
+use super::lens::Lens;
+use super::rows::{self, Place};
+use super::simd::Simd;
+use super::stray::name_of;
+use crate::device::{AssumeSync, Device};
 use crate::error::Result;
+use crate::memory::assert_element;
 use bytemuck::{Pod, pod_read_unaligned};
 use std::marker::PhantomData;
-use warpcraft_kernels::stencil::{Direct, Fused, Pass, RANK, Single, Stencil, Tiling, reach_of};
+use warpcraft_kernels::stencil::{Direct, Fused, Pass, Single, Stencil, Tiling, reach_of};
 use warpcraft_std::divisor::Divisor;
-use warpcraft_std::kernel::Code;
+use warpcraft_std::kernel::{Code, Kernel};
 
-/// The name of a type, without its path or parameters.
-pub(super) fn name_of<S>() -> &'static str {
-    let name = std::any::type_name::<S>();
-    let bare = name.split('<').next().unwrap_or(name);
-    bare.rsplit("::").next().unwrap_or(bare)
+/// What a typed kernel needs besides its ops and arrays.
+pub(super) struct Launch<'a> {
+    pub(super) device: &'a Device,
+    pub(super) blocks: usize,
+    pub(super) threads: usize,
+    pub(super) shared_bytes: usize,
+    pub(super) constant: &'a [u8],
 }
 
-/// What to say of a read at `offset` along one of the four axes.
-#[cold]
-pub(super) fn past_reach(name: &str, reach: &[usize], axis: u8, offset: i32) -> String {
-    let axis = (usize::from(axis) + reach.len()).saturating_sub(RANK);
-    format!(
-        "stencil `{name}` reads at offset {offset} along axis {axis}, past its REACH of {reach:?}; {ADVICE}"
-    )
+impl Launch<'_> {
+    /// # Safety
+    /// As for [`Device::launch_sized`].
+    unsafe fn queue(&self, code: Code, kernel: &impl Kernel) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.device.launch_sized(code, self.blocks, self.threads, self.shared_bytes, kernel) }
+    }
 }
-
-/// The end of that message. The CPU's loops leave by a panic, and this tells it from the stencil's own.
-pub(super) const ADVICE: &str = "raise REACH";
 
 /// Queues the kernel of one stage, or of two that are fused.
 pub(super) trait Tiled: Send + Sync {
@@ -48,7 +50,7 @@ pub(super) trait Stage: Tiled {
     unsafe fn launch_direct(&self, launch: &Launch<'_>, pass: Pass) -> Result<()>;
 
     /// # Safety
-    /// As for [`simd::compute`], and the CPU has admitted the op.
+    /// As for [`rows::compute`], and the CPU has admitted the op.
     unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens);
 }
 
@@ -70,20 +72,14 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Tiled for One<S, T, N> {
         let kernel =
             Single::<S, T, N> { tiling, op: *self.0.get(), constant: pod_read_unaligned(launch.constant) };
         // SAFETY: the caller's contract.
-        unsafe { launch.device.launch(S::__code(), launch.geometry, &kernel) }
+        unsafe { launch.queue(S::__code(), &kernel) }
     }
 }
 
 impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
     fn facts(&self) -> Facts {
-        let sizes = const {
-            let is_aligned = align_of::<S::Output>() <= crate::backend::ALIGN;
-            assert!(
-                size_of::<S::Output>() > 0 && is_aligned,
-                "an element must have a size, and be aligned to at most 256 bytes"
-            );
-            [size_of::<T>(), size_of::<S::Output>()]
-        };
+        const { assert_element::<S::Output>() };
+        let sizes = [size_of::<T>(), size_of::<S::Output>()];
         Facts { name: name_of::<S>(), reach: const { reach_of::<S, T, N>() }, sizes, fuses: false }
     }
 
@@ -96,12 +92,12 @@ impl<S: Stencil<T, N>, T: Pod, const N: usize> Stage for One<S, T, N> {
             constant: pod_read_unaligned(launch.constant),
         };
         // SAFETY: the caller's contract.
-        unsafe { launch.device.launch_blocks(S::__code(), launch.blocks, 0, &kernel) }
+        unsafe { launch.queue(S::__code(), &kernel) }
     }
 
     unsafe fn compute(&self, simd: Simd, from: Place, to: Place, lens: Lens) {
         // SAFETY: the caller's contract.
-        unsafe { simd::compute::<S, T, N>(*self.0.get(), simd, from, to, lens) }
+        unsafe { rows::compute::<S, T, N>(*self.0.get(), simd, from, to, lens) }
     }
 }
 
@@ -125,6 +121,6 @@ impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> Tiled f
         let kernel =
             Fused::<A, B, T, N> { tiling, first, second, constant: pod_read_unaligned(launch.constant) };
         // SAFETY: the caller's contract, and the code is that of this pair.
-        unsafe { launch.device.launch(self.1, launch.geometry, &kernel) }
+        unsafe { launch.queue(self.1, &kernel) }
     }
 }

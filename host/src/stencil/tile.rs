@@ -1,8 +1,10 @@
-//! What a tile takes up, and the tile of a schedule that names none. The sizes were measured on an H100 and a Zen 3.
+//! The tile of a schedule that names none. The sizes were measured on an H100 and a Zen 3.
 
-use super::plan::{Job, Lens, Step, grown, volume};
+use super::job::{Job, Step};
+use super::lens::{Lens, grown, volume};
+use super::shared;
 use std::ops::Range;
-use warpcraft_kernels::stencil::{LAST, RANK, pack_len};
+use warpcraft_kernels::stencil::{LAST, RANK};
 
 /// The packs in a row of a GPU's tile, so that a warp takes one row.
 const ROW_PACKS: usize = 32;
@@ -20,46 +22,9 @@ const CACHE_BYTES: usize = 128 << 10;
 /// The same while the halo adds more than an eighth to the work, and while it adds more than half.
 const HALO_CACHE_BYTES: [usize; 2] = [512 << 10, 16 << 20];
 
-fn pack(job: &Job, stages: Range<usize>) -> usize {
-    pack_len(&job.sizes(stages)).max(1)
-}
-
 /// The elements that a GPU's thread takes.
 pub(super) fn lanes(job: &Job, stages: Range<usize>) -> usize {
-    THREAD_PACKS * pack(job, stages)
-}
-
-/// One stage's input in shared memory. Its columns are rounded up to whole packs, the halo's too.
-pub(super) struct Staged {
-    pub(super) lens: Lens,
-    /// Where the tile's corner is in it.
-    pub(super) corner: Lens,
-    pub(super) size: usize,
-}
-
-impl Staged {
-    pub(super) fn bytes(&self) -> usize {
-        volume(self.lens).saturating_mul(self.size).saturating_add(15) & !15
-    }
-}
-
-/// What each of these stages reads, then the tile itself.
-pub(super) fn staged(job: &Job, stages: Range<usize>, mut tile: Lens) -> impl Iterator<Item = Staged> {
-    let (sizes, pack) = (job.sizes(stages.clone()), pack(job, stages.clone()));
-    tile[LAST] = tile[LAST].checked_next_multiple_of(pack).unwrap_or(usize::MAX);
-    sizes.into_iter().zip(stages.start..).map(move |(size, stage)| {
-        let mut corner = job.halo(stage..stages.end);
-        corner[LAST] = corner[LAST].next_multiple_of(pack);
-        Staged { lens: grown(tile, corner), corner, size }
-    })
-}
-
-/// The shared memory of a block.
-pub(super) fn shared_bytes(job: &Job, stages: Range<usize>, tile: Lens) -> usize {
-    staged(job, stages.clone(), tile)
-        .take(stages.len())
-        .map(|input| input.bytes())
-        .fold(0, usize::saturating_add)
+    THREAD_PACKS * job.pack(stages)
 }
 
 /// What a tile reads for each element that it writes.
@@ -86,8 +51,8 @@ fn grow(step: &Step, halo: Lens, width: usize, may_grow: impl Fn(Lens, Lens) -> 
 
 /// A tile whose input fits `most` bytes of shared memory, if any does.
 pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
-    let (halo, pack) = (job.halo(step.stages.clone()), pack(job, step.stages.clone()));
-    let bytes = |tile: Lens| shared_bytes(job, step.stages.clone(), tile);
+    let (halo, pack) = (job.halo(step.stages.clone()), job.pack(step.stages.clone()));
+    let bytes = |tile: Lens| shared::bytes(job, step.stages.clone(), tile);
     let modest = most.min(MODEST_SHARED_BYTES);
     // With a halo along two axes besides, a shorter row leaves more to both.
     let mut width = ROW_PACKS * pack / halo[..LAST].iter().filter(|&&reach| reach > 0).count().clamp(1, 2);
@@ -103,7 +68,7 @@ pub(super) fn for_gpu(job: &Job, step: &Step, most: usize) -> Lens {
 
 pub(super) fn for_cpu(job: &Job, step: &Step) -> Lens {
     let halo = job.halo(step.stages.clone());
-    let size = job.sizes(step.stages.clone()).into_iter().max().unwrap_or(1);
+    let size = job.widest(step.stages.clone());
     grow(step, halo, ROW_BYTES.div_ceil(size), |tile, doubled| {
         let most = match overhead(tile, halo) {
             ..1.125 => CACHE_BYTES,

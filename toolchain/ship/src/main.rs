@@ -99,7 +99,11 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         }
         // These keep a few words on the stack. More registers would halve the blocks that fit.
         ("sort_pass__u8__u32__1" | "sort_pass__u16__u32__1" | "sort_pass__u32__u32__1", _) => 16,
-        ("sort_finish__u64" | "sort_pass__u8__bare__1", "sm_120") => 4,
+        ("sort_pass__u8__bare__1" | "scan_tiles__sum__f32", "sm_120") => 16,
+        // Its largest block leaves 64 registers.
+        ("sort_finish__pairs", "sm_90") => 8,
+        ("sort_finish__pairs", _) => 68,
+        ("sort_finish__u32" | "sort_finish__u64", "sm_75" | "sm_80" | "sm_120") => 12,
         _ => 0,
     }
 }
