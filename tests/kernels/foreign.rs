@@ -184,13 +184,9 @@ fn sums_during_a_global_capture() -> Result<()> {
     let Some(borrowed) = borrowed_stream() else { return Ok(()) };
     let (stream, mut graph, ok) = (borrowed.1.as_inner(), null_mut(), sys::cudaError_enum::CUDA_SUCCESS);
     let other = Device::cuda(0)?.fork()?;
+    let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
     // SAFETY: the stream is valid.
-    assert_eq!(
-        unsafe {
-            sys::cuStreamBeginCapture_v2(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL)
-        },
-        ok
-    );
+    assert_eq!(unsafe { sys::cuStreamBeginCapture_v2(stream, mode) }, ok);
     let work = move || DeviceVec::<i16>::arange(&other, 100)?.sum();
     let total = std::thread::spawn(work).join().unwrap();
     // SAFETY: the driver writes one handle, which is not used again.
