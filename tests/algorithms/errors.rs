@@ -122,6 +122,7 @@ fn a_panic_in_an_op_is_an_error_with_its_message_and_line() {
 #[test]
 fn printing_shows_a_fault_and_leaves_it_for_a_call_that_can_fail() {
     on_each_device(|device| {
+        let device = &device.fork()?;
         let picked =
             DeviceVec::from_slice(device, &[5, 6])?.gather(DeviceVec::from_slice(device, &[0u32, 2])?)?;
         assert!(picked.to_string().contains("skipped index 2"));

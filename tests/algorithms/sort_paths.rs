@@ -148,7 +148,7 @@ fn few_keys() {
         for len in lens {
             let mut keys = with_ties::<u64>(len, 1);
             keys.iter_mut().step_by(29).for_each(|key| *key = u64::MAX);
-            sort::check(&device, &keys, 1, false).unwrap();
+            sort::check(&device, &keys, len % 2, false).unwrap();
             pairs::check::<f32, u8>(&device, [1, len], len as u64).unwrap();
         }
     }
