@@ -8,7 +8,7 @@ use crate::key::{Key, Ranking};
 use crate::last_block::is_last_block;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
-use warpcraft_std::{shared, steps, thread, unroll};
+use warpcraft_std::{less_borrow, shared, steps, thread, unroll};
 
 const THREADS: usize = 1024;
 const ITEMS: usize = 8;
@@ -41,13 +41,19 @@ impl<K> SortFew<K> {
 }
 
 impl<K: Key> SortFew<K> {
-    /// Every 1024th key from this thread's on, or zeros.
+    /// Whether this thread's item `i` is among the first `len`. Its items lie a block apart.
+    #[inline(always)]
+    fn has(i: usize, len: u32) -> bool {
+        ((i * THREADS) as i32) < len.wrapping_sub(thread::thread_idx_x()) as i32
+    }
+
+    /// This thread's items of some keys, or zeros.
     #[inline(always)]
     unsafe fn load(&self, from: Global<K>) -> [K; ITEMS] {
-        let (t, mut keys) = (thread::thread_idx_x() as usize, [K::ZERO; ITEMS]);
-        unroll!(i in ITEMS => if t + i * THREADS < self.len as usize {
+        let (own, mut keys) = (from.at(thread::thread_idx_x() as usize).settled(), [K::ZERO; ITEMS]);
+        unroll!(i in ITEMS => if Self::has(i, self.len) {
             // SAFETY: the caller passes `len` keys.
-            keys[i] = unsafe { from.at(t + i * THREADS).read() };
+            keys[i] = unsafe { own.at(i * THREADS).read() };
         });
         keys
     }
@@ -70,10 +76,13 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
         // SAFETY: barriers end the writes of the ranks and the counting. Ties go by index, so no two keys get one
         // place. The keys are overwritten only after every block has read them.
         unsafe {
-            let (keys, bits) = (self.load(self.keys), self.keys.at(own.min(len - 1)).read());
-            unroll!(i in ITEMS => if t + i * THREADS < ranks.len() {
-                let at = t + i * THREADS;
-                ranks.write(at, if at < len { self.ranking.rank(keys[i]) } else { K::HIGHEST });
+            let (mut keys, bits) = (self.load(self.keys), self.keys.at(own.min(len - 1)).read());
+            if !self.ranking.order.is_identity() {
+                unroll!(i in ITEMS => keys[i] = self.ranking.rank(keys[i]));
+            }
+            let own_ranks = shared::tail(ranks, t as u32);
+            unroll!(i in ITEMS => if Self::has(i, ranks.len() as u32) {
+                own_ranks.write(i * THREADS, if Self::has(i, self.len) { keys[i] } else { K::HIGHEST });
             });
             if warp == 0 {
                 places.write(lane, 0);
@@ -83,14 +92,14 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
             let rank = ranks.read(own);
             let mut place = u32::from((warp < lane) & (ranks.read(32 * block + warp) == rank));
             for group in steps(warp..groups, 32) {
-                let (fours, mut below) = (shared::dynamic::<Four<K>>(32 * group * size_of::<K>(), 8), 0);
+                let (fours, mut not_below) = (shared::dynamic::<Four<K>>(32 * group * size_of::<K>(), 8), 32);
                 // Equal keys of earlier groups go first too.
                 let limit = if group < block { K::sum_of(rank, K::ONE) } else { rank };
                 unroll!(four in 8 => {
                     let Four(others) = fours.read(four);
-                    unroll!(k in 4 => below += u32::from(others[k] < limit));
+                    unroll!(k in 4 => not_below = less_borrow(not_below, [others[k].cast(), limit.cast()], K::BITS == 64));
                 });
-                place += if limit < rank { 32 } else { below };
+                place += if limit < rank { 32 } else { 32 - not_below };
             }
             places.atomic(lane).fetch_add(place);
             thread::sync_threads();
@@ -104,9 +113,9 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
             }
             thread::sync_threads();
             if !gives_indices && is_last_block(self.ended, groups as u32) {
-                let sorted = self.load(self.sorted);
-                unroll!(i in ITEMS => if t + i * THREADS < len {
-                    self.keys.at(t + i * THREADS).write(sorted[i]);
+                let (sorted, to) = (self.load(self.sorted), self.keys.at(t).settled());
+                unroll!(i in ITEMS => if Self::has(i, self.len) {
+                    to.at(i * THREADS).write(sorted[i]);
                 });
             }
         }

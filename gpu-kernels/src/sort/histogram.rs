@@ -146,7 +146,9 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                     )
                 };
             }
-            if size_of::<K>() == 8 && sample().shallow {
+            if size_of::<K>() == 8 && sample().shallow && order.is_identity() {
+                count_all!(4, |bits| window.known_by_bits().stretch(window.ties.clamp(bits)));
+            } else if size_of::<K>() == 8 && sample().shallow {
                 count_all!(4, |bits| window.stretch(window.ties.clamp(order.encode(bits))));
             } else if size_of::<K>() >= 4 && order.is_identity() && window.is_whole() {
                 count_all!(0, |bits| bits);

@@ -102,6 +102,32 @@ pub fn add_bytes(total: i32, x: u32, signed: bool) -> i32 {
         .fold(total, |total, byte| total + if signed { i32::from(byte as i8) } else { byte.into() })
 }
 
+/// `total` less one if `a < b`, by the borrow of a subtraction. That takes two instructions where a comparison
+/// takes three. Unless the numbers are `wide`, they have 32 bits.
+#[inline(always)]
+pub fn less_borrow(total: u32, [a, b]: [u64; 2], #[allow(unused_variables)] wide: bool) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    {
+        let mut total = total;
+        // SAFETY: arithmetic on registers. The borrow is set and used within the one statement.
+        unsafe {
+            match wide {
+                true => core::arch::asm!(
+                    "sub.cc.u64 {}, {}, {}; subc.u32 {total}, {total}, 0;",
+                    out(reg64) _, in(reg64) a, in(reg64) b, total = inout(reg32) total, options(pure, nomem, nostack)
+                ),
+                false => core::arch::asm!(
+                    "sub.cc.u32 {}, {}, {}; subc.u32 {total}, {total}, 0;",
+                    out(reg32) _, in(reg32) a as u32, in(reg32) b as u32, total = inout(reg32) total, options(pure, nomem, nostack)
+                ),
+            }
+        }
+        total
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    total.wrapping_sub((a < b).into())
+}
+
 /// The four bytes from `4 * index` on of a value. Padding, and what lies past the end, has any bits.
 #[inline(always)]
 pub fn word_of<T>(value: &T, index: usize) -> u32 {

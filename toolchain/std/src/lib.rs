@@ -22,6 +22,8 @@ pub mod warp;
 
 #[cfg(target_arch = "nvptx64")]
 pub mod print;
-pub use hint::{add_bytes, afresh, afresh_wide, always_inline, byte_of, hidden_zero, rolled, steps, word_of};
+pub use hint::{
+    add_bytes, afresh, afresh_wide, always_inline, byte_of, hidden_zero, less_borrow, rolled, steps, word_of,
+};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use std::println;
