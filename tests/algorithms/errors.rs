@@ -1,6 +1,6 @@
 use crate::common::*;
 use crate::kernels::{Coordinates, Lookup, Only};
-use warpcraft::__private::{limited_simulator, memory_used};
+use warpcraft::__private::memory_used;
 use warpcraft::ErrorKind::{DeviceMismatch, InvalidArgument, OutOfMemory, Shape, Trap};
 use warpcraft::prelude::*;
 

@@ -3,7 +3,6 @@
 use crate::common::*;
 use crate::kernels::Hash;
 use crate::{arrays, group, merge, pairs, reduce, scan, select, sort, transpose};
-use warpcraft::__private::limited_simulator;
 use warpcraft::__private::tuning::Tuning;
 use warpcraft::Result;
 use warpcraft::prelude::*;

@@ -3,7 +3,6 @@
 use crate::common::*;
 use crate::{pairs, sort};
 use rayon::prelude::*;
-use warpcraft::__private::limited_simulator;
 use warpcraft::__private::tuning::{self, Shape};
 use warpcraft::Order::{Ascending, Descending};
 use warpcraft::prelude::*;
@@ -116,9 +115,7 @@ fn floats_of_every_magnitude_and_far_from_zero() {
 fn buckets_that_the_sample_misses() {
     let device =
         limited_simulator(2, |limits| (limits.tuning.finish_from, limits.tuning.finish_threads) = (0, 32));
-    let gpu = gpu()
-        .into_iter()
-        .map(|_| (warpcraft::__private::limited_gpu(|limits| limits.salt = 0).unwrap(), 9_000_001, 40_000));
+    let gpu = gpu().into_iter().map(|_| (limited_gpu(|limits| limits.salt = 0).unwrap(), 9_000_001, 40_000));
     for (device, len, hidden) in gpu.chain([(device, 20_001, 1300)]) {
         let sampled = std::collections::HashSet::<usize>::from_iter(
             (0..tuning::SAMPLES).map(|i| warpcraft::__private::sampled(i, len, 0)),
@@ -173,10 +170,7 @@ fn every_shape_of_pass() {
             (limits.tuning.shape, limits.tuning.small_below) =
                 (if shape == Shape::Small { Shape::Portable } else { shape }, small_below)
         };
-        let gpus = devices()
-            .into_iter()
-            .filter(Device::is_gpu)
-            .map(|_| warpcraft::__private::limited_gpu(change).unwrap());
+        let gpus = devices().into_iter().filter(Device::is_gpu).map(|_| limited_gpu(change).unwrap());
         for device in gpus.chain([limited_simulator(3, change)]) {
             each_shape::<f32>(&device, shape).and(each_shape::<i64>(&device, shape)).unwrap();
         }
@@ -189,7 +183,7 @@ fn floats_by_value_in_either_shape_of_pass() {
         let change = |limits: &mut warpcraft::__private::Limits| {
             (limits.tuning.shape, limits.tuning.finish_from) = (shape, 0)
         };
-        let gpu = gpu().map(|_| warpcraft::__private::limited_gpu(change).unwrap());
+        let gpu = gpu().map(|_| limited_gpu(change).unwrap());
         for device in gpu.into_iter().chain([limited_simulator(5, change)]) {
             let keys =
                 Vec::from_iter((0..sized(&device, 13_000, 3_000_000)).map(|i| unit(mix(i as u64)) - 0.3));

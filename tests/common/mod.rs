@@ -5,7 +5,7 @@ use rand::prelude::*;
 use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::io::Write;
-use warpcraft::__private::{Limits, limited_gpu, limited_simulator};
+use warpcraft::__private::Limits;
 use warpcraft::prelude::*;
 use warpcraft::{ErrorKind, Number, Order, Pod, Result};
 
@@ -35,6 +35,16 @@ pub fn devices() -> Vec<Device> {
         SAID.call_once(|| say_skipped("the GPU's part of this test and the others; there is no GPU"));
     }
     [Device::cpu(), Device::simulator()].into_iter().chain(best.is_gpu().then_some(best)).collect()
+}
+
+pub fn limited_simulator(seed: u64, change: impl FnOnce(&mut Limits)) -> Device {
+    // SAFETY: the tests set only limits that a plan could meet on some card.
+    unsafe { warpcraft::__private::limited_simulator(seed, change) }
+}
+
+pub fn limited_gpu(change: impl FnOnce(&mut Limits)) -> Result<Device> {
+    // SAFETY: as above.
+    unsafe { warpcraft::__private::limited_gpu(change) }
 }
 
 /// New handles with these limits on those of [`devices`] that follow launch plans, which the CPU does not.

@@ -2,7 +2,6 @@
 
 use crate::common::{assert_error, on_each_device};
 use crate::kernels::*;
-use warpcraft::__private::limited_simulator;
 use warpcraft::kernel::{Stencil, Window, op};
 use warpcraft::prelude::*;
 use warpcraft::{ErrorKind, Result};

@@ -6,7 +6,6 @@ use crate::oracle::{self, Stage, extended, stage};
 use ndarray::{ArrayD, Dimension};
 use rand::prelude::*;
 use std::fmt::Debug;
-use warpcraft::__private::limited_simulator;
 use warpcraft::prelude::*;
 use warpcraft::{ArrayView, ArrayViewMut, ErrorKind, Result};
 

@@ -6,14 +6,20 @@ use crate::error::Result;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A simulator with its limits changed.
-pub fn limited_simulator(seed: u64, change: impl FnOnce(&mut Limits)) -> Device {
+///
+/// # Safety
+/// Launch plans trust the limits, so no size may be raised, and the tuning must suit the kernels.
+pub unsafe fn limited_simulator(seed: u64, change: impl FnOnce(&mut Limits)) -> Device {
     let mut opened = backend::host::open(Some(seed));
     change(&mut opened.limits);
     Device::new(Id(Id::SIMULATOR).another(), opened, Some(seed))
 }
 
 /// A handle on the first GPU, with its limits changed.
-pub fn limited_gpu(change: impl FnOnce(&mut Limits)) -> Result<Device> {
+///
+/// # Safety
+/// As for [`limited_simulator`].
+pub unsafe fn limited_gpu(change: impl FnOnce(&mut Limits)) -> Result<Device> {
     // SAFETY: no stream is given.
     let mut opened = unsafe { backend::cuda::open(0, None) }?;
     change(&mut opened.limits);
