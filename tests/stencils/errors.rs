@@ -1,6 +1,6 @@
 //! What is refused, and what the message says.
 
-use crate::common::{assert_error, on_each_device};
+use crate::common::{assert_error, limited_simulator, on_each_device};
 use crate::kernels::*;
 use warpcraft::kernel::{Stencil, Window, op};
 use warpcraft::prelude::*;

@@ -1,6 +1,6 @@
 //! Random shapes, layouts, edges and schedules, against the oracle.
 
-use crate::common::{assert_same_bits, on_each_device, random_bits, rng};
+use crate::common::{assert_same_bits, limited_simulator, on_each_device, random_bits, rng};
 use crate::kernels::*;
 use crate::oracle::{self, Stage, extended, stage};
 use ndarray::{ArrayD, Dimension};
