@@ -10,6 +10,8 @@ pub type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Timed runs of each case, after one that warms up.
 const RUNS: usize = 15;
+/// A job under this many milliseconds gets this many runs instead, since one hiccup of the host can outlast 15.
+const BRIEF: (f64, usize) = (0.1, 1001);
 
 /// A number type that the benchmark can make inputs of.
 pub trait Element: Number {
@@ -92,7 +94,8 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 /// The median of what `run` measures.
 pub fn median_of(mut run: impl FnMut() -> Outcome<f64>) -> Outcome<f64> {
     run()?;
-    Ok(median((0..RUNS).map(|_| run()).collect::<Outcome<_>>()?))
+    let mut median_over = |runs: usize| (0..runs).map(|_| run()).collect::<Outcome<_>>().map(median);
+    median_over(RUNS).and_then(|ms| if ms < BRIEF.0 { median_over(BRIEF.1) } else { Ok(ms) })
 }
 
 /// The median milliseconds between device events on either side of `work`.

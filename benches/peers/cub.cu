@@ -20,7 +20,9 @@
 #include <string>
 #include <vector>
 
-constexpr int RUNS = 15;
+// As in ../case.rs.
+constexpr int RUNS = 15, BRIEF_RUNS = 1001;
+constexpr float BRIEF_MS = 0.1f;
 
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
@@ -85,18 +87,23 @@ struct Job {
     cudaEvent_t start, end;
     check(cudaEventCreate(&start));
     check(cudaEventCreate(&end));
-    std::vector<float> times(1 + RUNS);
-    for (float& ms : times) {
-      prepare();
-      check(cudaEventRecord(start));
-      work();
-      check(cudaEventRecord(end));
-      check(cudaEventSynchronize(end));
-      check(cudaGetLastError());
-      check(cudaEventElapsedTime(&ms, start, end));
-    }
-    std::sort(times.begin() + 1, times.end());
-    printf("%s\t%s\t%f\n", line.c_str(), library.c_str(), times[1 + RUNS / 2]);
+    auto median_over = [&](int runs) {
+      std::vector<float> times(runs);
+      for (float& ms : times) {
+        prepare();
+        check(cudaEventRecord(start));
+        work();
+        check(cudaEventRecord(end));
+        check(cudaEventSynchronize(end));
+        check(cudaGetLastError());
+        check(cudaEventElapsedTime(&ms, start, end));
+      }
+      std::sort(times.begin(), times.end());
+      return times[runs / 2];
+    };
+    median_over(1);
+    float ms = median_over(RUNS);
+    printf("%s\t%s\t%f\n", line.c_str(), library.c_str(), ms < BRIEF_MS ? median_over(BRIEF_RUNS) : ms);
   }
 };
 
