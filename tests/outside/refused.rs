@@ -174,6 +174,9 @@ fn what_the_gpu_would_get_wrong_is_refused() {
         "",
         &["mutable static", "CALLS"],
     );
+    // Cargo hides a message that ends as the compiler's does after a warning.
+    let warns = "#[deprecated] fn old() -> f64 { const { assert!(!cfg!(target_arch = \"nvptx64\"), \"host only\") }; 0.0 }";
+    assert_refused(&kernel(warns, "old()"), "", &["for the GPU", "host only"]);
     let undefined = r#"#[cfg(target_arch = "nvptx64")] unsafe extern "C" { safe fn elsewhere() -> f64; } #[cfg(not(target_arch = "nvptx64"))] fn elsewhere() -> f64 { 0.0 }"#;
     assert_refused(&kernel(undefined, "elsewhere()"), "", &["do not exist on the GPU: elsewhere"]);
 }

@@ -28,6 +28,8 @@ impl Results {
 
     /// A mistake in a kernel file. Each op or kernel with no PTX then fails to compile with it.
     pub(crate) fn mistake(&self, message: &str) -> Result<()> {
+        // Cargo hides any diagnostic that ends in "warning emitted", as a compiler's output may.
+        let message = format!("{message}\n");
         error::write(&self.0.join("error.rs"), &format!("{{ const _: () = panic!(\"{{}}\", {message:?}); }}"))
     }
 
