@@ -1,12 +1,11 @@
 //! Compiles the ops and kernels of the examples, tests and benchmark.
 
 use std::fs;
-use std::path::PathBuf;
 use warpcraft_build::KernelBuilder;
 
 fn main() -> std::io::Result<()> {
-    let mut folders = vec![PathBuf::from("benches")];
-    for parent in ["examples", "tests"] {
+    let mut folders = Vec::new();
+    for parent in ["benches", "examples", "tests"] {
         folders.extend(fs::read_dir(parent)?.flatten().map(|entry| entry.path()));
     }
     for file in folders.iter().map(|folder| folder.join("kernels.rs")).filter(|file| file.is_file()) {

@@ -1,11 +1,9 @@
-//! Times Warpcraft beside CUB, Thrust, cuBLAS, CuPy, PyTorch and Liger, and checks every result that it times.
+//! Times the workloads that no seed draws: users' code, expressions, large sorts, launches and builds. It checks every
+//! result that it times.
 
-mod arrays;
 mod builds;
 mod case;
-mod chart;
 mod formulas;
-mod groups;
 mod host;
 mod kernels;
 mod peers;
@@ -23,26 +21,20 @@ use warpcraft::prelude::*;
 
 const SMALLEST_SIZE: u32 = 16;
 const FULL_SIZE: u32 = 28;
-const USAGE: &str = "usage: scripts/bench [--size LOG2] [--worst N] [--no-peers] [--chart FILE] [WORD...]
+const USAGE: &str = "usage: scripts/bench fixed [--size LOG2] [--no-peers] [WORD...]
   --size LOG2   the elements of a workload, as an even power of two from 16 to 30
-  --worst N     how many of the slowest random shapes to print
-  --chart FILE  also draw the README's chart, as SVG
   WORD          run only the workloads whose names hold one of these";
 
 struct Options {
     size: u32,
-    worst: usize,
     peers: bool,
-    chart: Option<String>,
     words: Vec<String>,
 }
 
 fn options(device: &Device) -> Option<Options> {
     let mut options = Options {
         size: if device.is_gpu() { FULL_SIZE } else { 20 },
-        worst: 5,
         peers: true,
-        chart: None,
         words: Vec::new(),
     };
     let mut arguments = std::env::args().skip(1);
@@ -55,8 +47,6 @@ fn options(device: &Device) -> Option<Options> {
                     .ok()
                     .filter(|size: &u32| (SMALLEST_SIZE..=30).contains(size) && size.is_multiple_of(2))?
             }
-            "--worst" => options.worst = arguments.next()?.parse().ok()?,
-            "--chart" => options.chart = Some(arguments.next()?),
             "--no-peers" => options.peers = false,
             // Cargo adds this one.
             "--bench" => {}
@@ -89,8 +79,6 @@ fn main() -> Outcome<()> {
     let all = [
         vectors::cases(len),
         sorts::cases(len, &device),
-        groups::cases(len),
-        arrays::cases(len),
         formulas::cases(len, &device),
         rows::cases(len),
         stencils::cases(len, options.peers),
@@ -130,10 +118,7 @@ fn main() -> Outcome<()> {
         options.size,
         copy_rate / 1e6
     );
-    report::print(&rows, copy_rate, device.is_gpu() && options.size == FULL_SIZE, options.worst);
+    report::print(&rows, copy_rate, device.is_gpu() && options.size == FULL_SIZE);
     missing.iter().for_each(|line| println!("{line}"));
-    if let Some(path) = options.chart {
-        chart::draw(&path, device.name(), &rows).map_err(|error| format!("cannot draw {path}: {error}"))?;
-    }
     Ok(())
 }

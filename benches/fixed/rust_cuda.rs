@@ -1,7 +1,7 @@
 //! The kernels of `examples/rust_cuda` under `CudaBuilder`, beside the same kernels in CUDA C++ under nvcc.
 //! `scripts/peers` compiles both, and one piece of code launches and checks them.
 
-#[path = "../examples/rust_cuda/src/launch.rs"]
+#[path = "../../examples/rust_cuda/src/launch.rs"]
 mod launch;
 
 use crate::case::{Case, Element, Outcome, Timing, check, is_close, median_of, peer};

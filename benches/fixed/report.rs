@@ -1,7 +1,6 @@
 //! Prints the results as a Markdown table.
 
-use crate::arrays::GROUPS;
-use crate::case::{Case, Target, median};
+use crate::case::{Case, Target};
 use crate::rows::FAMILY;
 
 pub struct Row<'a> {
@@ -47,54 +46,21 @@ fn verdict(met: Option<bool>) -> &'static str {
     met.map_or("no peer", |met| if met { "met" } else { "MISSED" })
 }
 
-/// `judges` says whether the targets apply, as they do at full size on a GPU. Of each group of random shapes
-/// it prints the `worst` few.
-pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool, worst: usize) {
+/// `judges` says whether the targets apply, as they do at full size on a GPU.
+pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool) {
     println!(
         "| {:58} | {:>8} | {:>5} | Copy | Ratio | {:16} | Peers, ms |\n|---|--:|--:|--:|--:|---|---|",
         "Workload", "ms", "GB/s", "Target"
     );
-    let is_in = |row: &Row<'_>, group: &str| row.case.name.starts_with(group);
-    rows.iter()
-        .filter(|row| !GROUPS.iter().any(|(group, ..)| is_in(row, group)))
-        .for_each(|row| row.print(copy_rate, judges));
-    let mut summaries = Vec::new();
-    for (group, median_goal, worst_goal) in GROUPS {
-        let mut members = Vec::from_iter(
-            rows.iter()
-                .filter(|row| is_in(row, group))
-                .filter_map(|row| Some((row.rate()? / copy_rate, row))),
-        );
-        members.sort_by(|a, b| a.0.total_cmp(&b.0));
-        members.iter().take(worst).for_each(|(_, row)| row.print(copy_rate, judges));
-        if let Some(&(lowest, _)) = members.first() {
-            let judged = |share: f64, goal: f64| match judges {
-                true => format!(
-                    "{:.0}% of copy speed ({:.0}% {})",
-                    100.0 * share,
-                    100.0 * goal,
-                    verdict(Some(share >= goal))
-                ),
-                false => format!("{:.0}% of copy speed", 100.0 * share),
-            };
-            let middle = median(members.iter().map(|member| member.0).collect());
-            summaries.push(format!(
-                "{group}, {} shapes: median {}, worst {}",
-                members.len(),
-                judged(middle, median_goal),
-                judged(lowest, worst_goal)
-            ));
-        }
-    }
+    rows.iter().for_each(|row| row.print(copy_rate, judges));
     let (family, goal) = FAMILY;
     let ratios = Vec::from_iter(
-        rows.iter().filter(|row| is_in(row, family)).filter_map(|row| Some(row.peers.first()?.1 / row.ms)),
+        rows.iter().filter(|row| row.case.name.starts_with(family)).filter_map(|row| Some(row.peers.first()?.1 / row.ms)),
     );
     if !ratios.is_empty() {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
         let judged =
             if judges { format!(" ({goal:.2}× {})", verdict(Some(mean >= goal))) } else { String::new() };
-        summaries.push(format!("{family}geometric mean of {} ratios {mean:.2}×{judged}", ratios.len()));
+        println!("\n{family}geometric mean of {} ratios {mean:.2}×{judged}", ratios.len());
     }
-    println!("\n{}", summaries.join("\n"));
 }

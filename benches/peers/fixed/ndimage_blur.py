@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times cupyx.scipy.ndimage on the 3 x 3 blur. See ../peers.rs for the protocol."""
+"""Times cupyx.scipy.ndimage on the 3 x 3 blur. See ../../fixed/peers.rs for the protocol."""
 
 import sys
 

@@ -1,4 +1,4 @@
-//! The inputs of sorts and groupings, and kernels that check their results.
+//! The inputs of sorts, and kernels that check their results.
 
 use super::{mix, noise};
 use core::marker::PhantomData;
@@ -59,21 +59,6 @@ impl<T: Number> Generate<1> for Keys<T> {
             _ => z,
         };
         bits.cast()
-    }
-}
-
-/// Rising keys in runs of random lengths with this mean.
-#[op]
-pub struct Runs {
-    pub mean: u64,
-}
-
-#[op]
-impl Generate<1> for Runs {
-    type Output = u32;
-    fn at(&self, [index]: [usize; 1]) -> u32 {
-        let (pair, within) = (index as u64 / (2 * self.mean), index as u64 % (2 * self.mean));
-        2 * pair as u32 + u32::from(within > mix(pair) % (2 * self.mean - 1))
     }
 }
 

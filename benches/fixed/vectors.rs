@@ -1,4 +1,4 @@
-//! Maps and reductions of flat data.
+//! Users' ops and kernels on flat data, the statistics, and the smallest jobs.
 
 use crate::case::{Case, Element, Outcome, Target, check, copy, is_close, peer, time};
 use crate::kernels::{Affine, Norm, add, noise};
@@ -47,14 +47,6 @@ fn is_sum<T: Number>(len: usize, found: T::Sum) -> bool {
         true => found.cast::<u64>() == inputs.map(T::cast::<u64>).reduce(|| 0, u64::wrapping_add),
         false => is_close(found.cast(), inputs.map(T::cast::<f64>).sum()),
     }
-}
-
-fn map<T: Element>(len: usize, target: Target) -> Case {
-    let negated = |i: usize| {
-        if is_integer::<T>() { noise::<T>(i).cast::<u64>().wrapping_neg().cast() } else { T::ZERO - noise(i) }
-    };
-    let run = move |device: &Device| time_map(device, len, |x, y| x.map_into(ops::Neg, y), negated);
-    Case::new(format!("map {}", T::name()), 2 * len * size_of::<T>(), target, run)
 }
 
 fn sum<T: Element>(len: usize, target: Target) -> Case {
@@ -150,27 +142,12 @@ pub fn cases(len: usize) -> Vec<Case> {
             |found: f32| is_close(found.into(), squares.sqrt()),
         )
     };
-    let argmax = move |device: &Device| {
-        let first = (0..len).into_par_iter().min_by_key(|&i| !noise::<f32>(i).to_bits());
-        time_reduce::<f32, u64>(
-            device,
-            len,
-            |x, index| x.argmax_into(index),
-            |found| Some(found as usize) == first,
-        )
-    };
     let mut cases = vec![
-        map::<f32>(len, peer(0.97)).beside(job("negate")),
         Case::new("map f32, own op".into(), 8 * len, peer(0.97), own_map).beside(job("affine")),
         Case::new("add f32, own safe kernel".into(), 12 * len, peer(0.95), own_kernel).beside(job("add")),
         sum::<f32>(len, peer(0.97)).beside(job("sum")),
-        Case::new("argmax f32".into(), 4 * len, peer(0.97), argmax).beside(job("argmax")),
         Case::new("norm f32, own op".into(), 4 * len, peer(0.97), own_reduce).beside(job("norm")),
     ];
-    macro_rules! other_types {
-        ($($type:ty)*) => { cases.extend([$(map::<$type>(len, copy(0.8)),)* $(sum::<$type>(len, copy(0.8))),*]) };
-    }
-    other_types!(u8 i8 u16 i16 u32 i32 u64 i64 f16 bf16 f64);
     cases.extend(statistics::<f32>(len).into_iter().chain(statistics::<bf16>(len)));
     cases.extend([floor(false), floor(true)]);
     for small in [1usize << 12, 1 << 20].into_iter().filter(|&small| small < len) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times eager PyTorch, torch.compile, cupy.fuse and Liger on formulas and rows. See ../peers.rs for the protocol.
+"""Times eager PyTorch, torch.compile, cupy.fuse and Liger on formulas and rows. See ../../fixed/peers.rs for the protocol.
 
-The jobs are those of ../formulas.rs and ../rows.rs.
+The jobs are those of ../../fixed/formulas.rs and ../../fixed/rows.rs.
 """
 
 import multiprocessing

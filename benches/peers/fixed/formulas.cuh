@@ -1,4 +1,4 @@
-// The formulas of ../formulas.rs, stored by DeviceTransform and summed by DeviceReduce. cub.cu includes this.
+// The formulas of ../../fixed/formulas.rs, stored by DeviceTransform and summed by DeviceReduce. cub.cu includes this.
 // Each timed run is queued behind another, as ours are.
 #include <cuda_bf16.h>
 #include <thrust/iterator/zip_iterator.h>

@@ -1,4 +1,4 @@
-// The kernels of examples/rust_cuda in CUDA C++, step for step and with the same parameters. ../rust_cuda.rs launches
+// The kernels of examples/rust_cuda in CUDA C++, step for step and with the same parameters. ../../fixed/rust_cuda.rs launches
 // and checks both. A Rust slice is read-only and unaliased, so its pointer is `const __restrict__` here.
 #include <cstddef>
 

@@ -22,7 +22,7 @@ pub fn noise<T: Number>(index: usize) -> T {
 #[op]
 pub struct Noise<T>(pub core::marker::PhantomData<T>);
 
-#[op(T = [u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64])]
+#[op(T = [u8, u32, u64, bf16, f32, f64])]
 impl<T: Number> Generate<1> for Noise<T> {
     type Output = T;
     fn at(&self, [index]: [usize; 1]) -> T {
@@ -66,30 +66,7 @@ impl Reduce<f32> for Norm {
     }
 }
 
-#[op]
-pub struct BelowHalf;
-
-#[op]
-impl Predicate<f32> for BelowHalf {
-    fn test(&self, x: f32) -> bool {
-        x < 0.5
-    }
-}
-
 #[kernel]
 pub fn add(a: &[f32], b: &[f32], sum: Out<f32>) {
     sum.for_each(|i, sum| *sum = a[i] + b[i]);
-}
-
-/// Counts the elements that are not the input's. `axes` has the result's lengths and the input's strides, fastest first.
-#[kernel(T = [u8, f32])]
-pub fn audit_permute<T: Number>(result: &[T], axes: &[[u32; 2]], faults: Atomics<u64>) {
-    for i in (thread::index()..result.len()).step_by(thread::count()) {
-        let (_, source) = axes
-            .iter()
-            .fold((i as u32, 0), |(rest, source), &[len, stride]| (rest / len, source + rest % len * stride));
-        if result[i] != noise(source as usize) {
-            faults.at(0).fetch_add(1);
-        }
-    }
 }

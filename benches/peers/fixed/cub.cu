@@ -1,4 +1,4 @@
-// Times CUB, Thrust and cuBLAS on the jobs that it is given. See ../peers.rs for the protocol.
+// Times CUB and Thrust on the jobs that it is given. See ../../fixed/peers.rs for the protocol.
 //
 // CUB gets its scratch and its output ahead of time. Thrust sorts in place and takes its scratch from a pool
 // that keeps freed memory, as Warpcraft does.
@@ -6,7 +6,6 @@
 #if CUB_VERSION >= 300200
 #include <cub/device/device_topk.cuh>
 #endif
-#include <cublas_v2.h>
 #include <thrust/execution_policy.h>
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
@@ -20,7 +19,7 @@
 #include <string>
 #include <vector>
 
-// As in ../case.rs.
+// As in ../../fixed/case.rs.
 constexpr int RUNS = 15, BRIEF_RUNS = 1001;
 constexpr float BRIEF_MS = 0.1f;
 
@@ -56,7 +55,7 @@ __device__ uint64_t mix(uint64_t i) {
 
 const std::vector<std::string> PATTERNS = {"uniform", "narrow", "normal", "sorted", "reversed", "equal", "few", "zipf", "and", "half", "rare"};
 
-// The same inputs as `noise` in ../kernels.rs, and as `Keys` and `Runs` in ../kernels/keys.rs.
+// The same inputs as `noise` in ../../fixed/kernels.rs, and as `Keys` in ../../fixed/kernels/keys.rs.
 template <class T> __global__ void keys(T* out, size_t len, int pattern) {
   uint64_t i = blockIdx.x * 256ull + threadIdx.x, z = mix(i);
   if (i >= len) return;
@@ -73,11 +72,6 @@ template <class T> __global__ void keys(T* out, size_t len, int pattern) {
 }
 template <class T> void fill(T* out, size_t len, const std::string& pattern = "uniform") {
   keys<<<(len + 255) / 256, 256>>>(out, len, std::find(PATTERNS.begin(), PATTERNS.end(), pattern) - PATTERNS.begin());
-}
-
-__global__ void runs(uint32_t* out, size_t len, size_t mean) {
-  uint64_t i = blockIdx.x * 256ull + threadIdx.x, pair = i / (2 * mean);
-  if (i < len) out[i] = 2 * pair + (i % (2 * mean) > mix(pair) % (2 * mean - 1));
 }
 
 struct Job {
@@ -117,10 +111,8 @@ template <class Prepare, class Call> void report_cub(const Job& job, Prepare pre
   job.report("CUB" + VERSION + form, prepare, [&] { check(call(scratch.data, bytes)); });
 }
 
-struct Negate { __device__ float operator()(float x) const { return -x; } };
 struct Affine { float a, b; __device__ float operator()(float x) const { return a * x + b; } };
 struct Square { __host__ __device__ float operator()(float x) const { return x * x; } };
-struct BelowHalf { __device__ bool operator()(float x) const { return x < 0.5f; } };
 struct Less { __device__ bool operator()(uint32_t a, uint32_t b) const { return a < b; } };
 struct Times { int factor; __host__ __device__ int operator()(int i) const { return i * factor; } };
 
@@ -133,45 +125,19 @@ void stream(const Job& job, int len) {
   auto map = [&](auto inputs, auto op) {
     job.report("CUB" + VERSION, nothing, [&] { check(cub::DeviceTransform::Transform(inputs, z, len, op)); });
   };
-  if (job.what == "negate") map(x, Negate{});
   if (job.what == "affine") map(x, Affine{2, 1});
   if (job.what == "add") map(cuda::std::make_tuple(x, y), cuda::std::plus<float>{});
   if (job.what == "sum")
     report_cub(job, nothing, [&](void* t, size_t& bytes) { return cub::DeviceReduce::Sum(t, bytes, x, z, len); });
-  if (job.what == "argmax")
-    report_cub(job, nothing, [&](void* t, size_t& bytes) { return cub::DeviceReduce::ArgMax(t, bytes, x, z, (int64_t*)y, len); });
   if (job.what == "norm")
     report_cub(job, nothing, [&](void* t, size_t& bytes) {
       return cub::DeviceReduce::TransformReduce(t, bytes, x, z, len, cuda::std::plus<float>{}, Square{}, 0.0f);
     });
-  if (job.what == "scan")
-    report_cub(job, nothing, [&](void* t, size_t& bytes) { return cub::DeviceScan::InclusiveSum(t, bytes, x, z, len); });
-  if (job.what == "select")
-    report_cub(job, nothing, [&](void* t, size_t& bytes) { return cub::DeviceSelect::If(t, bytes, x, z, (int*)y, len, BelowHalf{}); });
   if (job.what == "fetch") {
     PoolAllocator pool;
     job.report("Thrust" + VERSION, nothing, [&] { thrust::reduce(thrust::device, x, x + len); });
     job.report("Thrust" + VERSION + " pooled", nothing, [&] { thrust::reduce(thrust::cuda::par_nosync(pool), x, x + len); });
   }
-}
-
-template <class T, class Level> void histogram(const Job& job, int len, Level end) {
-  Array<T> x(len);
-  Array<int> counts(256);
-  fill(x.data, len);
-  report_cub(job, [] {}, [&](void* t, size_t& bytes) { return cub::DeviceHistogram::HistogramEven(t, bytes, x.data, counts.data, 257, Level(0), end, len); });
-}
-
-void group(const Job& job, int len) {
-  Array<uint32_t> keys(len), unique(len);
-  Array<float> values(len), sums(len);
-  Array<int> count(1);
-  runs<<<(len + 255) / 256, 256>>>(keys.data, len, std::stoi(job.detail));
-  fill(values.data, len);
-  report_cub(job, [] {}, [&](void* t, size_t& bytes) {
-    if (job.what == "unique") return cub::DeviceSelect::Unique(t, bytes, keys.data, unique.data, count.data, len);
-    return cub::DeviceReduce::ReduceByKey(t, bytes, keys.data, unique.data, values.data, sums.data, count.data, cuda::std::plus<float>{}, len);
-  });
 }
 
 void sort_more(const Job& job, int len) {
@@ -218,21 +184,6 @@ template <class T> void sort(const Job& job, int len) {
   job.report("Thrust" + VERSION, refill, [&] { thrust::sort(thrust::cuda::par_nosync(pool), keys.data, keys.data + len); });
 }
 
-// cuBLAS comes with the toolkit, so the build against the newest CCCL leaves it out.
-void transpose(const Job& job, int rows, int columns) {
-#ifndef NO_CUBLAS
-  static cublasHandle_t blas;
-  if (!blas && cublasCreate(&blas)) check(cudaErrorInitializationError);
-  Array<float> x(size_t(rows) * columns), y(size_t(rows) * columns);
-  fill(x.data, size_t(rows) * columns);
-  float one = 1, zero = 0;
-  job.report("cuBLAS", [] {}, [&] {
-    if (cublasSgeam(blas, CUBLAS_OP_T, CUBLAS_OP_N, rows, columns, &one, x.data, columns, &zero, y.data, rows, y.data, rows))
-      check(cudaErrorLaunchFailure);
-  });
-#endif
-}
-
 #include "formulas.cuh"
 
 int main(int count, char** arguments) {
@@ -252,10 +203,6 @@ int main(int count, char** arguments) {
     else if (job.what == "sort" && job.type == "f64") sort<double>(job, len);
     else if (job.what == "pairs" || job.what == "compare") sort_more(job, len);
     else if (job.what == "rows" || job.what == "ranks" || job.what == "top") sort_rows(job, len, columns);
-    else if (job.what == "unique" || job.what == "keyed") group(job, len);
-    else if (job.what == "histogram" && job.type == "u8") histogram<uint8_t>(job, len, 256);
-    else if (job.what == "histogram") histogram<float>(job, len, 1.0f);
-    else if (job.what == "permute" && job.type == "f32" && job.detail == "1,0") transpose(job, len, columns);
     else if (job.type == "f32" && job.detail.empty()) stream(job, len);
   }
 }
