@@ -51,12 +51,15 @@ impl Arena {
     }
 
     /// What another process needs to map it, if it is on a GPU.
-    pub fn handle(&self) -> Option<[u8; 64]> {
-        let Memory::Gpu(buffer, _) = &self.memory else { return None };
-        let mut handle = cust::sys::CUipcMemHandle { reserved: [0; 64] };
-        // SAFETY: the address is that of an allocation, and the driver writes one handle.
-        let status = unsafe { cust::sys::cuIpcGetMemHandle(&raw mut handle, buffer.as_device_ptr().as_raw()) };
-        (status == cust::sys::CUresult::CUDA_SUCCESS).then(|| bytemuck::cast(handle.reserved))
+    pub fn handle(&self) -> Outcome<Option<[u8; 64]>> {
+        let Memory::Gpu(buffer, _) = &self.memory else { return Ok(None) };
+        let mut handle = [0; 64];
+        // SAFETY: the driver is loaded already, and this is its function's signature. The address is that of an allocation.
+        let status = unsafe {
+            let driver = libloading::Library::new("libcuda.so.1")?;
+            driver.get::<unsafe extern "C" fn(&mut [u8; 64], u64) -> u32>("cuIpcGetMemHandle")?(&mut handle, buffer.as_device_ptr().as_raw())
+        };
+        if status == 0 { Ok(Some(handle)) } else { Err(format!("cannot share memory with the peers: CUDA error {status}").into()) }
     }
 
     /// Lends the arrays at some places, which must be in rising order and apart.

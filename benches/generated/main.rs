@@ -79,7 +79,7 @@ impl Run {
         let wanted = (20.0 * 10f64.powf(options.sizes[1])) as usize + (1 << 20);
         // The rest is for our scratch and the peers'.
         let mut arena = Arena::new(device, wanted.min(device.free_memory()? / 4))?;
-        let peers = arena.handle().map(peers::start).unwrap_or_default();
+        let peers = arena.handle()?.map(peers::start).unwrap_or_default();
         let bytes = (arena.bytes / 2).min(1 << 30) & !511;
         let halves = [0, bytes].map(|offset| Place { offset, bytes });
         let mut arrays = arena.lend(&halves);

@@ -17,13 +17,14 @@
 
 use crate::fused::{Arrive, Await, Pasted, Place, Publish, Rank, Ticket};
 use crate::group::histogram::Histogram;
+use crate::group::run_lengths::RunLengths;
 use crate::group::segments::{CheckOffsets, SegmentOf};
 use crate::io::quad::Quad;
 use crate::map::each::Each;
 use crate::ops::arithmetic::{Abs, Add, Cast, Div, Exp, Ln, Mul, Neg, Sqrt, Sub};
 use crate::ops::bytes;
 use crate::ops::generators::{Arange, Constant, Normal, Uniform};
-use crate::ops::internal::Length;
+use crate::ops::internal::{NarrowSum, Rising};
 use crate::ops::key::{Key, Ranking};
 use crate::ops::operators as o;
 use crate::ops::reductions::{All, Any, ArgMax, ArgMin, CountNonzero, Dot, Max, Min, Product, Sum};
@@ -31,9 +32,9 @@ use crate::ops::reductions::{All, Any, ArgMax, ArgMin, CountNonzero, Dot, Max, M
 use crate::ops::reductions::{Real, Wide};
 use crate::ops::statistics::{L2Norm, Mean, Variance};
 use crate::ops::traits::{CompareKey, GenerateKey, MapKey, ReduceKey};
-use crate::permute::{Gather, PermuteTiled, Scatter, ScatterAdd, TransposePacked};
+use crate::permute::{CombiningAdd, Gather, PermuteTiled, Scatter, TransposePacked};
 use crate::search::Search;
-use crate::select::{NewKeys, Nonzero, Select};
+use crate::select::{Masked, NewKeys, Nonzero, Select};
 use crate::sort::{
     Buckets, FloatKeysOnly, LocalSort, SortFew, SortHistogram, SortPass, SortRows, SortSample, TopKIndices,
 };
@@ -78,6 +79,34 @@ macro_rules! instances {
     })*};
 }
 
+// KNOB start
+#[allow(dead_code)]
+const fn wanted(name: &str) -> bool {
+    let Some(only) = option_env!("K_ONLY") else { return true };
+    let (only, name, mut i, mut k, mut ok) = (only.as_bytes(), name.as_bytes(), 0, 0, true);
+    while i < only.len() {
+        if only[i] == b',' { if ok { return true; } k = 0; ok = true; } else { ok = ok && k < name.len() && name[k] == only[i]; k += 1; }
+        i += 1;
+    }
+    false
+}
+#[allow(unused_macros)]
+macro_rules! knob_entry {
+    ($name:expr, $kernel:ty) => {
+        #[allow(unexpected_cfgs, improper_ctypes_definitions)]
+        const _: () = {
+            #[cfg(warpcraft_entries)]
+            #[unsafe(export_name = $name)]
+            unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
+                if const { wanted($name) } {
+                warpcraft_std::kernel::annotate::<$kernel>();
+                unsafe { warpcraft_std::kernel::Kernel::run(&kernel) }
+                }
+            }
+        };
+    };
+}
+// KNOB end
 macro_rules! registry {
     ($(
         $instance:literal [$($t:ident: $bound:ident),*] $type:ty as $key:ty
@@ -95,7 +124,7 @@ macro_rules! registry {
 
         #[cfg(target_arch = "nvptx64")]
         const _: () = {
-            $(instances!([$($t $bound)*] $instance, $entries(warpcraft_std::entry, [$(@$part)?] $type, $($arguments)*));)*
+            $(instances!([$($t $bound)*] $instance, $entries(knob_entry, [$(@$part)?] $type, $($arguments)*));)*
         };
 
         /// Calls `visit` with the name of each entry point, and the summary of its types that `interface_of` gives.
@@ -221,8 +250,10 @@ registry! {
     "any" [T: Number] Any as ReduceKey<T> => reduce_entries((T,), (u8,));
     "all" [T: Number] All as ReduceKey<T> => reduce_entries((T,), (u8,));
     "count_nonzero" [T: Number] CountNonzero as ReduceKey<T> => reduce_entries((T,), (u64,));
+    "narrow_sum" [T: Integer] NarrowSum as ReduceKey<T> => reduce_entries @scans ((T,), (u32,));
 
     // select
+    "key" [T: Key] Select<Masked<T>> as () => kernel_entry("select_masked");
     "key" [T: Key] Select<NewKeys<T>> as () => kernel_entry("select_new_keys");
     "key" [T: Key] Select<Nonzero<T>> as () => kernel_entry("select_nonzero");
 
@@ -232,9 +263,11 @@ registry! {
     "4" [] PermuteTiled<u32> as () => kernel_entry("permute_tiled");
     "8" [] PermuteTiled<u64> as () => kernel_entry("permute_tiled");
     "16" [] PermuteTiled<Quad> as () => kernel_entry("permute_tiled");
-    "1" [] TransposePacked<1> as () => kernel_entry("transpose_packed");
-    "2" [] TransposePacked<2> as () => kernel_entry("transpose_packed");
-    "4" [] TransposePacked<4> as () => kernel_entry("transpose_packed");
+    "1" [] TransposePacked<1, true> as () => kernel_entry("transpose_packed");
+    "2" [] TransposePacked<2, true> as () => kernel_entry("transpose_packed");
+    "4" [] TransposePacked<4, true> as () => kernel_entry("transpose_packed");
+    "1__unaligned" [] TransposePacked<1, false> as () => kernel_entry("transpose_packed");
+    "2__unaligned" [] TransposePacked<2, false> as () => kernel_entry("transpose_packed");
     "1" [] Each<Gather<u8>> as () => kernel_entry("gather");
     "2" [] Each<Gather<u16>> as () => kernel_entry("gather");
     "4" [] Each<Gather<u32>> as () => kernel_entry("gather");
@@ -245,11 +278,11 @@ registry! {
     "4" [] Each<Scatter<u32>> as () => kernel_entry("scatter");
     "8" [] Each<Scatter<u64>> as () => kernel_entry("scatter");
     "16" [] Each<Scatter<Quad>> as () => kernel_entry("scatter");
-    "number" [T: AtomicNumber] Each<ScatterAdd<T>> as () => kernel_entry("scatter_add");
+    "number" [T: AtomicNumber] CombiningAdd<T> as () => kernel_entry("scatter_add");
 
     // merge and search
-    "ranking" [T: Key] Ranking<T> as CompareKey<T> => compare_entries @merge ((T,));
-    "key" [T: Key] Each<Search<T>> as () => kernel_entry("search");
+    "rising" [T: Number] Rising as CompareKey<T> => compare_entries @merge ((T,));
+    "key" [T: Key] Search<T> as () => kernel_entry("search");
 
     // sort
     "u8__keys" [] SortRows<u8, u32, false> as () => kernel_entry("sort_rows");
@@ -305,5 +338,5 @@ registry! {
     "number" [T: Number] Histogram<T> as () => kernel_entry("histogram");
     "any" [] Each<CheckOffsets> as () => kernel_entry("check_offsets");
     "any" [] Each<SegmentOf> as () => kernel_entry("segment_of");
-    "length" [] Length as ReduceKey<()> => reduce_entries @runs ((), (u64,));
+    "all" [] RunLengths as () => kernel_entry("run_lengths");
 }

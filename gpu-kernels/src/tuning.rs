@@ -31,6 +31,16 @@ pub(crate) const fn axes_blocks(acc_size: usize, sizes: &[usize], is_pairwise: b
     }
 }
 
+/// In a reduction of segments, the most packs of one that a single lane takes, and of one that [`SEGMENT_GROUP`] lanes take.
+/// A longer one gets the whole warp.
+pub(crate) const SEGMENT_PACKS: [u32; 2] = [8, 128];
+pub(crate) const SEGMENT_GROUP: u32 = 8;
+
+/// The `Kernel::BLOCKS` of a reduction of segments.
+pub(crate) const fn segment_blocks(acc_size: usize, inputs: usize) -> u32 {
+    if acc_size <= 8 && inputs == 1 { 4 } else { 1 }
+}
+
 /// The elements that a thread of a permute moves in each tile: 64 bytes, but at most 16 loads.
 pub(crate) const fn permute_items(size: usize) -> usize {
     if size <= 4 { 16 } else { 64 / size }
@@ -42,6 +52,11 @@ pub const PERMUTE_BLOCKS: u32 = 3;
 /// The packs in a thread's row of a scan: 128 bytes, but at most 32 elements. It is a power of two.
 pub(crate) const fn scan_packs(pack_bytes: usize, pack_len: usize) -> usize {
     1 << clamp(128 / pack_bytes, 1, 32 / pack_len).ilog2()
+}
+
+/// The packs of such a row that a thread loads at once an element at a time.
+pub(crate) const fn scan_single_packs(packs: usize, pack_len: usize) -> usize {
+    clamp(clamp(16 / pack_len, 1, 4), 1, packs)
 }
 
 /// The `Kernel::BLOCKS` of a scan. A scan of 4-byte elements and accumulators has its registers capped so
@@ -76,6 +91,15 @@ pub const fn select_items(size: usize) -> usize {
     1 << clamp(128 / size, 1, 32).ilog2()
 }
 
+/// The `Kernel::BLOCKS` of a selection of elements of `size` bytes, for each of which it loads `loaded`.
+pub(crate) const fn select_blocks(size: usize, loaded: usize) -> u32 {
+    match (size, loaded) {
+        (4, 4) => 6,
+        (4, 8) => 4,
+        _ => 1,
+    }
+}
+
 /// The elements that a thread merges. An odd number keeps the threads' places in different banks.
 pub const fn merge_items(size: usize) -> usize {
     clamp(128 / size, 0, 32) | 1
@@ -89,6 +113,9 @@ pub(crate) const fn merge_blocks(size: usize, op_size: usize) -> u32 {
         _ => 1,
     }
 }
+
+/// The needles that a thread searches for at once.
+pub(crate) const SEARCH_ITEMS: usize = 8;
 
 /// The elements that a thread takes where a block sorts short rows or a sample.
 pub const ROW_ITEMS: usize = 9;

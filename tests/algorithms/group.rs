@@ -2,6 +2,7 @@ use crate::common::*;
 use crate::kernels::Hash;
 use crate::reduce::hash;
 use crate::test_each_number;
+use rand::prelude::*;
 use warpcraft::ErrorKind::{InvalidArgument, Shape};
 use warpcraft::prelude::*;
 use warpcraft::{Number, Result};
@@ -45,6 +46,74 @@ fn segments_and_runs_of_any_length() {
         );
         Ok(())
     });
+}
+
+fn segments_of_any_balance<T: Number>(device: &Device) -> Result<()> {
+    let len = sized(device, 20_000, 3_000_000);
+    let values = Vec::from_iter(random_bits::<u8>(len + 1, 1).iter().map(|x| (x % 4).cast::<T>()));
+    let x = DeviceVec::from_slice(device, &values)?;
+    // Each pair is the longest segment, and the number of empty ones before one that holds half the data.
+    for (first, (longest, empty)) in [(3, 0), (40, 2000), (700, 0), (5000, 1)].into_iter().enumerate() {
+        let (first, mut rng, mut offsets) = (first % 2, rng(longest), vec![0; empty + 1]);
+        offsets.extend((empty > 0).then_some(len as u64 / 2));
+        while let Some(&last) = offsets.last().filter(|&&last| last < len as u64) {
+            offsets.push((len as u64).min(last + rng.random_range(0..=longest)));
+        }
+        let (ours, x) = (DeviceVec::from_slice(device, &offsets)?, x.slice(first..first + len)?);
+        let segments = offsets.windows(2).map(|ends| (ends[0], &values[first..][ends[0] as usize..ends[1] as usize]));
+        let sums = x.reduce_segments(&ours, ops::Sum)?.to_vec()?;
+        let peaks = x.reduce_segments(&ours, ops::ArgMax)?.to_vec()?;
+        for (((start, segment), sum), peak) in segments.zip(sums).zip(peaks) {
+            let numbers = segment.iter().map(|x| x.cast::<u64>());
+            assert_eq!(sum.cast::<u64>(), numbers.clone().sum::<u64>());
+            if let Some((_, index)) = numbers.map(std::cmp::Reverse).zip(start..).min() {
+                assert_eq!(peak, index);
+            }
+        }
+    }
+    Ok(())
+}
+test_each_number!(segments_of_any_balance: u8 bf16 i32 f64);
+
+#[test]
+fn offsets_in_any_order_are_reported_and_stay_in_bounds() {
+    on_each_device(|device| {
+        let (device, len) = (&device.fork()?, sized(device, 20_000, 3_000_000));
+        let (x, mut sums) = (DeviceVec::<f32>::zeros(device, len)?, DeviceVec::zeros(device, len / 4)?);
+        for most in [len as u64, u64::MAX] {
+            let mut offsets = Vec::from_iter(random_bits::<u64>(len / 4 + 1, 1).iter().map(|offset| offset % most));
+            (offsets[0], offsets[len / 4]) = (0, len as u64);
+            x.reduce_segments_into(DeviceVec::from_slice(device, &offsets)?, ops::Sum, &mut sums)?;
+            assert_error(device.synchronize(), InvalidArgument, &["offset number"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn runs_that_span_many_tiles_have_their_lengths() {
+    on_each_device(|device| {
+        for lengths in [&[1, 30_000, 255, 256, 1, 1, 1024, 9000][..], &[8192], &[1023, 1, 1024], &[5, 17_000]] {
+            let keys = Vec::from_iter((0u8..).zip(lengths).flat_map(|(key, &len)| vec![key; len as usize]));
+            assert_eq!(DeviceVec::from_slice(device, &keys)?.run_lengths()?.1.to_vec()?, lengths);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn bins_beyond_shared_memory_count_skewed_numbers() {
+    for device in limited_devices(|limits| limits.shared_bytes = 16 << 10) {
+        let len = sized(&device, 30_000, 2_000_000);
+        // They fit, take three slices, take too many, and outnumber the inputs.
+        for bins in [4000, 11_000, 40_000, 2 * len as u32] {
+            let values = Vec::from_iter(random_bits::<u32>(len, 1).iter().map(|x| (x % (bins + 9)) >> (x >> 28)));
+            let (mut counts, mut wanted) = (DeviceVec::filled(&device, bins as usize, 7u32).unwrap(), vec![0; bins as usize]);
+            values.iter().filter(|&&x| x < bins).for_each(|&x| wanted[x as usize] += 1);
+            DeviceVec::from_slice(&device, &values).unwrap().histogram_into(0..bins, &mut counts).unwrap();
+            assert_same_bits(&counts.to_vec().unwrap(), &wanted);
+        }
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 use crate::common::*;
 use crate::kernels::{Affine, Blend, FUNCTIONS, Lookup, Maths, Mixed, Only, Point, Shift};
+use crate::test_each_number;
+use warpcraft::{Number, Result};
 use approx::assert_relative_eq;
 use warpcraft::prelude::*;
 
@@ -54,6 +56,39 @@ fn bytes_at_every_offset() {
                 .map(|i| if i < offset { values[i] } else { values[i].wrapping_add(values[i - offset]) });
             assert_same_bits(&y.to_vec()?, &Vec::from_iter(wanted));
         }
+        Ok(())
+    });
+}
+
+fn inputs_that_are_transposed_or_askew<T: Number>(device: &Device) -> Result<()> {
+    let tall = sized(device, 70, 2100);
+    for ([batch, rows, columns], [from, to]) in [([1, tall + 1, 259], [0, 0]), ([1, 2 * tall, 128], [1, 3]), ([3, tall, 67], [2, 0])] {
+        let len = batch * rows * columns;
+        let values = Vec::from_iter(random_bits::<u8>(len + 3, 1).iter().map(|x| (x % 60).cast::<T>()));
+        let (x, mut wanted) = (DeviceVec::from_slice(device, &values)?, vec![T::ONE; len + 40]);
+        let (mut y, a) = (DeviceVec::from_slice(device, &wanted)?, x.slice(from..from + len)?);
+        let across = |i: usize| i - i % (rows * columns) + i % columns * rows + i / columns % rows;
+        let b = x.slice(3..)?.view([batch, columns, rows])?.permuted_axes([0, 2, 1])?;
+        zip((a.view([batch, rows, columns])?, b)).map_into(ops::Add, y.slice_mut(to..to + len)?)?;
+        (0..len).for_each(|i| wanted[to + i] = values[from + i] + values[3 + across(i)]);
+        assert_same_bits(&y.to_vec()?, &wanted);
+        zip((a, x.slice(3..)?)).map_into(ops::Add, y.slice_mut(to..to + len)?)?;
+        (0..len).for_each(|i| wanted[to + i] = values[from + i] + values[3 + i]);
+        assert_same_bits(&y.to_vec()?, &wanted);
+    }
+    Ok(())
+}
+test_each_number!(inputs_that_are_transposed_or_askew: u8 bf16 i32 f64);
+
+#[test]
+fn a_users_op_takes_a_transposed_input() {
+    on_each_device(|device| {
+        let rows = sized(device, 70, 2100);
+        let x = DeviceVec::<f32>::arange(device, rows * 259)?;
+        let wanted = Vec::from_iter((0..x.len()).map(|i| 2.0 * (i % rows * 259 + i / rows) as f32 + 1.0));
+        let mut y = DeviceVec::zeros(device, x.len())?;
+        x.view([rows, 259])?.t().map_into(Affine { a: 2.0, b: 1.0 }, &mut y)?;
+        assert_same_bits(&y.to_vec()?, &wanted);
         Ok(())
     });
 }

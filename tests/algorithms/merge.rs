@@ -107,6 +107,25 @@ fn numbers_merge_and_are_found<T: Number>(device: &Device) -> Result<()> {
 test_each_number!(numbers_merge_and_are_found: u8 i16 bf16 i32 f32 u64 f64);
 
 #[test]
+fn needles_are_found_in_tables_of_any_size() {
+    on_each_device(|device| {
+        let mut needles = random_bits::<u32>(sized(device, 21_000, 3_000_000), 1);
+        needles[..2].copy_from_slice(&[0, u32::MAX]);
+        let ours = DeviceVec::from_slice(device, &needles)?;
+        for len in [0, 1, 1023, 1024, 100_003] {
+            let mut table = Vec::from_iter(needles.iter().copied().cycle().take(len));
+            table.sort_unstable();
+            let sorted = DeviceVec::from_slice(device, &table)?;
+            for side in [Side::Left, Side::Right] {
+                let place = |&needle: &u32| table.partition_point(|&x| x < needle || side == Side::Right && x == needle) as u64;
+                assert_same_bits(&sorted.search_sorted(&ours, side)?.to_vec()?, &Vec::from_iter(needles.iter().map(place)));
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn one_fall_anywhere_is_seen() {
     on_each_device(|device| {
         let mut flag = DeviceVec::zeros(device, 1)?;

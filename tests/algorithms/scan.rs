@@ -51,17 +51,21 @@ fn order_is_kept_at_any_length() {
 fn three_levels_of_look_back() {
     on_each_device(|device| {
         let values = random_bits::<[u32; 20]>(256 * 1060 + 3, 1);
-        let wanted = values.iter().scan(0u32, |sum, x| {
-            *sum = sum.wrapping_add(x[0]);
-            Some(*sum)
-        });
-        assert!(
-            DeviceVec::from_slice(device, &values)?
-                .inclusive_scan(FirstWords)?
-                .to_vec()?
-                .into_iter()
-                .eq(wanted)
-        );
+        let x = DeviceVec::from_slice(device, &values)?;
+        let sums = |is_head: &dyn Fn(usize) -> bool| {
+            Vec::from_iter(values.iter().enumerate().scan(0u32, |sum, (i, x)| {
+                *sum = x[0].wrapping_add(if is_head(i) { 0 } else { *sum });
+                Some(*sum)
+            }))
+        };
+        assert_same_bits(&x.inclusive_scan(FirstWords)?.to_vec()?, &sums(&|_| false));
+        // Runs start within, at the start of and at the end of nodes, and the last crosses one of the top level.
+        let heads = [5, 256 * 31 + 7, 256 * 32, 256 * 100, 256 * 128 - 1, 256 * 950 + 1];
+        let keys = Vec::from_iter((0..values.len()).map(|i| heads.partition_point(|&head| head <= i) as u8));
+        let by_key = x.inclusive_scan_by_key(DeviceVec::from_slice(device, &keys)?, FirstWords)?;
+        assert_same_bits(&by_key.to_vec()?, &sums(&|i| heads.contains(&i)));
+        let rows = x.slice(..3 * 9001)?.view([3, 9001])?.inclusive_scan_axis(Axis(1), FirstWords)?;
+        assert_same_bits(&rows.to_vec()?, &sums(&|i| i % 9001 == 0)[..3 * 9001]);
         Ok(())
     });
 }

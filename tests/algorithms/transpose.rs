@@ -41,7 +41,7 @@ fn shapes_around_tile_edges() {
 #[test]
 fn every_element_size_shape_and_offset() {
     fn sizes<T: Pod + Debug>(device: &Device) -> Result<()> {
-        for shape in [[272, 208], [67, 131], [3, 3001], [3001, 3]] {
+        for shape in [[272, 208], [67, 131], [515, 197], [3, 3001], [3001, 3]] {
             [[0, 0], [1, 0], [0, 3]]
                 .into_iter()
                 .try_for_each(|offsets| check::<T>(device, shape, offsets))?;

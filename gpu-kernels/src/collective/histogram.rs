@@ -2,7 +2,6 @@
 //! end.
 
 use crate::io::loader::LOADER_THREADS;
-use warpcraft_std::global::Global;
 use warpcraft_std::{steps, thread};
 
 /// Counters in shared memory. Each has `1 << copy_bits` copies, among which the lanes are spread. With 32
@@ -39,21 +38,21 @@ impl PrivateHistogram<'_> {
     /// Adds one to a counter.
     ///
     /// # Safety
-    /// `counter` is below the number given to `new`, and `add_to` has not been called.
+    /// `counter` is below the number given to `new`, and `flush` has not been called.
     #[inline(always)]
     pub(crate) unsafe fn count(self, counter: u32) {
-        // SAFETY: the counter exists, and only atomics touch it between `new` and `add_to`.
+        // SAFETY: the counter exists, and only atomics touch it between `new` and `flush`.
         unsafe { self.counts.atomic(self.place(counter, thread::thread_idx_x())).fetch_add(1) };
     }
 
-    /// Adds each counter to the element of `totals` that `place` gives for it, if any.
+    /// Hands each counter that is not zero, and its count, to `spill`.
     ///
     /// # Safety
-    /// The whole block calls it. `place` stays within `totals`, which only atomics touch meanwhile.
+    /// The whole block calls it.
     #[inline(always)]
-    pub(crate) unsafe fn add_to(self, totals: Global<u64>, place: impl Fn(usize) -> Option<usize>) {
+    pub(crate) unsafe fn flush(self, spill: impl Fn(usize, u32)) {
         let t = thread::thread_idx_x();
-        // SAFETY: the barrier ends the counting, and only atomics touch the totals.
+        // SAFETY: the barrier ends the counting, and every counter that is read exists.
         unsafe {
             thread::sync_threads();
             for counter in steps(t as usize..self.counts.len() >> self.copy_bits, LOADER_THREADS) {
@@ -62,10 +61,8 @@ impl PrivateHistogram<'_> {
                 for copy in 0..1 << self.copy_bits {
                     count += self.counts.read(self.place(counter as u32, copy + t));
                 }
-                if count > 0
-                    && let Some(place) = place(counter)
-                {
-                    totals.at(place).atomic().fetch_add(count.into());
+                if count > 0 {
+                    spill(counter, count);
                 }
             }
         }

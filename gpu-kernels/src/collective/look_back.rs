@@ -5,7 +5,7 @@
 //! grouped. Here they form a fixed tree with 32 children to a node. Each tile publishes its own total, and
 //! the last tile under a node publishes the node's. A tile then combines the earlier siblings of itself and
 //! of each of its ancestors. So timing cannot change a float's bits, and no chain of waits runs from tile to
-//! tile.
+//! tile. In a segmented scan a tile knows beforehand how far back its run reaches, and waits only for those nodes.
 
 use super::{block, warp};
 use crate::tuning::{THREADS, WARPS};
@@ -17,17 +17,17 @@ use warpcraft_std::{shared, thread, word_of};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct LookBack {
-    /// All zero at first. It holds the counter of `next_tile`, and then a word for each node and each four
-    /// bytes of a total. A word has those bytes in its low half and a "written" flag in its high half, so no
-    /// fence is needed.
+    /// The counter of `next_tile`, which is zero before and after the launch, and then a word for each node and each
+    /// four bytes of a total. A word has those bytes in its low half and the epoch in its high half, so no fence is needed.
     pub words: Global<u64>,
     /// The blocks of the launch.
     pub tiles: u32,
+    /// Marks the words that this launch has written. No word has it beforehand, so the tree need not be cleared.
+    pub epoch: u32,
 }
 
 /// The word at which the nodes start. The counter before them has its cache line to itself.
 const FIRST_NODE: usize = 32;
-const WRITTEN: u64 = 1 << 32;
 
 impl LookBack {
     /// The bytes that `tiles` need for totals of `size` bytes.
@@ -65,7 +65,11 @@ impl LookBack {
         // SAFETY: the barrier ends the write, and a collective starts with a barrier of its own.
         unsafe {
             if thread::thread_idx_x() == 0 {
-                slot.write(0, self.words.atomic().fetch_add(1) as u32);
+                let tile = self.words.atomic().fetch_add(1) as u32;
+                if tile + 1 == self.tiles {
+                    self.words.atomic().store(0);
+                }
+                slot.write(0, tile);
             }
             thread::sync_threads();
             slot.read(0)
@@ -81,7 +85,7 @@ impl LookBack {
         for word in 0..size_of::<T>().div_ceil(4) {
             // SAFETY: the node exists, and only atomics touch its words.
             unsafe {
-                self.word(level, node, word).atomic().store(WRITTEN | u64::from(word_of(&total, word)))
+                self.word(level, node, word).atomic().store(u64::from(self.epoch) << 32 | u64::from(word_of(&total, word)))
             };
         }
     }
@@ -93,18 +97,18 @@ impl LookBack {
     #[inline(always)]
     unsafe fn wait_for<T: Copy>(&self, level: u32, node: u32) -> T {
         let mut total = MaybeUninit::<T>::uninit();
-        // SAFETY: the node exists, and only atomics touch its words. Once every word has its flag, the bytes
+        // SAFETY: the node exists, and only atomics touch its words. Once every word has the epoch, the bytes
         // are those of one published `T`.
         unsafe {
             loop {
-                let mut flags = WRITTEN;
+                let mut is_written = true;
                 for word in 0..size_of::<T>().div_ceil(4) {
                     let seen = self.word(level, node, word).atomic().load();
                     let (bytes, len) = ((seen as u32).to_ne_bytes(), (size_of::<T>() - 4 * word).min(4));
                     total.as_mut_ptr().cast::<u8>().add(4 * word).copy_from(bytes.as_ptr(), len);
-                    flags &= seen;
+                    is_written &= (seen >> 32) as u32 == self.epoch;
                 }
-                if flags != 0 {
+                if is_written {
                     return total.assume_init();
                 }
             }
@@ -123,15 +127,17 @@ impl LookBack {
         }
     }
 
-    /// The total of the tile just before this one. That is a far shorter wait than the whole prefix.
-    ///
-    /// # Safety
-    /// This tile has published its total. It is not the first tile. Nor is it the last under a node, since
-    /// that one must call [`exclusive_prefix`](Self::exclusive_prefix) to publish the node.
+    /// The level of the tree that this thread's warp looks back at. The root's comes first, so that thread order is tile order.
     #[inline(always)]
-    pub(crate) unsafe fn predecessor<T: Copy>(&self, tile: u32) -> T {
-        // SAFETY: the tile before has started, and publishes its total before it waits.
-        unsafe { self.wait_for(0, tile - 1) }
+    fn own_level() -> u32 {
+        (THREADS as u32 - 1 - thread::thread_idx_x()) / 32
+    }
+
+    /// Whether this lane has an earlier sibling of the tile's ancestor at a level, and its total counts.
+    #[inline(always)]
+    fn has_sibling(tile: u32, level: u32, counts: &impl Fn(u32) -> bool) -> bool {
+        let (node, lane) = ((u64::from(tile) >> (5 * level)) as u32, warp::lane_id());
+        lane < node % 32 && counts((u64::from(node / 32 * 32 + lane + 1) << (5 * level)) as u32)
     }
 
     /// Combines in order the totals of the tiles before this one.
@@ -139,18 +145,28 @@ impl LookBack {
     /// # Safety
     /// The whole block calls it, once, with the tile and the total that it has published.
     #[inline(always)]
-    pub(crate) unsafe fn exclusive_prefix<T: Copy>(
+    pub(crate) unsafe fn exclusive_prefix<T: Copy>(&self, tile: u32, total: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
+        // SAFETY: the whole block is here with its published total, and every node counts for every tile.
+        unsafe { self.prefix_within(Reach::new(tile, |_| true), total, false, identity, combine) }
+    }
+
+    /// The same within a run. Each total starts at its tile's or node's last head, and `has_head` says whether this tile has one.
+    ///
+    /// # Safety
+    /// The whole block calls it, once, with its tile's reach, the total that it has published, and the same `has_head`.
+    #[inline(always)]
+    pub(crate) unsafe fn prefix_within<T: Copy>(
         &self,
-        tile: u32,
+        Reach { tile, mut waits, counts }: Reach<impl Fn(u32) -> bool>,
         mut total: T,
+        has_head: bool,
         identity: T,
         combine: impl Fn(T, T) -> T,
     ) -> T {
         if self.tiles == 1 {
             return identity;
         }
-        // Each warp takes a level, the root's first, so that thread order is tile order.
-        let (own_level, lane) = ((THREADS as u32 - 1 - thread::thread_idx_x()) / 32, warp::lane_id());
+        let (own_level, lane) = (Self::own_level(), warp::lane_id());
         let (mut level, mut sibling) = (own_level, identity);
         // SAFETY: a node is awaited only by later tiles, and its own tile has started and waits only for
         // earlier ones. A warp's lanes go round the loop together, and the whole block reaches the reduction.
@@ -160,20 +176,39 @@ impl LookBack {
                 if level > own_level && lane == 0 {
                     self.publish_node(level, node, total);
                 }
-                // The warp of level 0 climbs on for as long as this tile is the last under a node, and
-                // publishes each such node.
-                let earlier =
-                    if lane < node % 32 { self.wait_for(level, node / 32 * 32 + lane) } else { identity };
+                let earlier = if waits { self.wait_for(level, node / 32 * 32 + lane) } else { identity };
                 if level == own_level {
                     sibling = earlier;
                 }
+                // The warp of level 0 climbs on for as long as this tile is the last under a node, and
+                // publishes each such node.
                 if own_level != 0 || node % 32 != 31 {
                     break;
                 }
-                total = warp::reduce(if lane == 31 { total } else { earlier }, &combine);
+                if !has_head {
+                    total = warp::reduce(if lane == 31 { total } else { earlier }, &combine);
+                }
                 level += 1;
+                waits = !has_head && node / 32 % 32 == 31 && Self::has_sibling(tile, level, &counts);
             }
             block::reduce(sibling, combine)
         }
+    }
+}
+
+/// How far back a tile looks.
+pub(crate) struct Reach<F> {
+    tile: u32,
+    /// Whether this thread waits for a node.
+    waits: bool,
+    counts: F,
+}
+
+impl<F: Fn(u32) -> bool> Reach<F> {
+    /// `counts` says whether no head lies from the start of some tile up to that of this one. Any loads of its start here, and so
+    /// overlap those of the tile.
+    #[inline(always)]
+    pub(crate) fn new(tile: u32, counts: F) -> Self {
+        Self { tile, waits: LookBack::has_sibling(tile, LookBack::own_level(), &counts), counts }
     }
 }

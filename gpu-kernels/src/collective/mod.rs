@@ -2,8 +2,10 @@
 
 pub mod block;
 pub mod cascade;
+pub mod combiner;
 pub(crate) mod histogram;
 pub(crate) mod last_block;
+pub mod load_balance;
 pub mod look_back;
 pub mod merge;
 pub(crate) mod network;

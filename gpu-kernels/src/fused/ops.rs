@@ -86,16 +86,20 @@ methods! {
     }
 
     /// Takes an accumulator, a `u32` from 1 to [`BATCH`], and `BATCH` elements. It gives the accumulator with that many of
-    /// them added. Only sums and statistics have it, since they gain by it.
+    /// them added. An indexed op then also takes a `u64` index, and a rising `u32` offset from it for each element. Only
+    /// those ops, sums and statistics have it, since they gain by it.
     Batch "batch",
-    [Reducing::<R, I, O>::ACC + 1 + BATCH * Reducing::<R, I, O>::ITEM, Reducing::<R, I, O>::ACC]
-    if R::__IS_PAIRWISE || R::__IS_SUM,
+    [
+        Reducing::<R, I, O>::ACC + 1 + BATCH * Reducing::<R, I, O>::ITEM + R::__INDEXED as usize * (2 + BATCH),
+        Reducing::<R, I, O>::ACC
+    ]
+    if R::__IS_PAIRWISE || R::__IS_SUM || R::__INDEXED,
     |op, port| {
         let (acc, len) = (port.take(), port.take::<u32>() as usize);
-        let element = inlined!(|k: usize| {
-            I::take(&mut Port { input: port.input.add(k * Reducing::<R, I, O>::ITEM), output: port.output })
-        });
-        let batch = op.__map_batch::<cascade::Batch<BATCH>>(len, element);
+        let from = inlined!(|word: usize| Port { input: port.input.add(word), output: port.output });
+        let (element, end) = (inlined!(|k: usize| I::take(&mut from(k * Reducing::<R, I, O>::ITEM))), BATCH * Reducing::<R, I, O>::ITEM);
+        let first = if R::__INDEXED { from(end).take() } else { 0 };
+        let batch = op.__map_batch_at::<cascade::Batch<BATCH>>(len, first, inlined!(|k: usize| from(end + 2 + k).take()), element);
         port.give(op.combine(acc, batch));
     }
 

@@ -1,5 +1,6 @@
-//! Histograms, and the offsets of segments. Reductions by key and by segment run on [`crate::scan`]'s kernel.
+//! Histograms, run lengths and the offsets of segments. Reductions by key run on [`crate::scan`]'s kernel.
 
 pub mod bins;
 pub mod histogram;
+pub mod run_lengths;
 pub mod segments;

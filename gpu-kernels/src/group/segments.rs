@@ -1,27 +1,13 @@
 //! Checks the offsets of segments, and finds which segment an index is in.
 
-use crate::io::fault::{Fault, Faults};
+use crate::collective::load_balance::Segments;
 use crate::io::indices::{Indices, partition_point};
 use crate::map::each::Job;
-use warpcraft_std::global::Global;
 
-/// Checks that offsets rise from 0 to `len`, and can turn them into head flags. It runs once for each offset.
+/// Checks that offsets rise from 0 to the number of elements. It runs once for each offset.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct CheckOffsets {
-    /// Where each segment starts, and where the last ends.
-    pub offsets: Indices,
-    /// Receives a head flag for each element that starts a segment. It is zero at first; null to check only.
-    pub heads: Global<u32>,
-    /// Receives, for each segment, whether it has any elements. It is unused if `heads` is null.
-    pub filled: Global<u8>,
-    /// Where to report a bad offset.
-    pub faults: Faults,
-    /// The number of segments.
-    pub segments: usize,
-    /// The number of elements.
-    pub len: u64,
-}
+pub struct CheckOffsets(pub Segments);
 
 // SAFETY: the struct is `repr(C)`.
 unsafe impl Job for CheckOffsets {
@@ -31,29 +17,14 @@ unsafe impl Job for CheckOffsets {
 
     #[inline(always)]
     unsafe fn find(&self, index: usize) -> [u64; 2] {
-        // SAFETY: there is one more offset than there are segments.
-        unsafe { [self.offsets.read(index), self.offsets.read(self.segments.min(index + 1))] }
+        // SAFETY: there is one more offset than there are segments, and a job for each.
+        unsafe { self.0.bounds(index) }
     }
 
     #[inline(always)]
-    unsafe fn settle(&self, index: usize, [start, end]: [u64; 2]) {
-        let is_last = index == self.segments;
-        let fits = start <= end && end <= self.len;
-        // SAFETY: `filled` has a byte for each segment. A head is flagged only if `start < end <= len`, and
-        // only atomics touch the flags.
-        unsafe {
-            if (index == 0 && start != 0) || (is_last && start != self.len) || start > self.len {
-                self.faults.report(Fault::Offset, [index as u64, self.len]);
-            } else if !fits {
-                self.faults.report(Fault::Offset, [index as u64 + 1, self.len]);
-            }
-            if !is_last && self.heads.address() != 0 {
-                self.filled.at(index).write((fits && start < end).into());
-                if fits && start < end {
-                    self.heads.at(start as usize / 32).atomic().fetch_or(1 << (start % 32));
-                }
-            }
-        }
+    unsafe fn settle(&self, index: usize, bounds: [u64; 2]) {
+        // SAFETY: the faults are the handle's.
+        unsafe { self.0.check(index, bounds) };
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::port::Port;
 use bytemuck::{NoUninit, Pod};
-use core::mem::MaybeUninit;
+use core::mem::{MaybeUninit, offset_of};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{layout_of, mix};
-use warpcraft_std::{thread, unroll};
+use warpcraft_std::{shared, thread, unroll};
 
 /// The most arrays that `zip` joins.
 pub const MAX_COLUMNS: usize = 4;
@@ -132,7 +132,7 @@ pub unsafe fn prefetch_tile<C: Columns>(columns: &Pointers, count: usize, len: u
 /// other thread races with the access. A column marked in [`Run::vector`] has its pack contiguous and aligned
 /// to the pack's size. The `_host` methods also need the columns to be in host memory.
 ///
-/// For `get` and `set`, `k` is below the pack's length. `get` and `write_pack` take only elements that were
+/// For `get`, `get_shared` and `set`, `k` is below the pack's length. The first two and `write_pack` take only elements that were
 /// read or set. For `take` and `give`, the port has the [words](super::port::words_of) of these columns left.
 #[allow(clippy::missing_safety_doc, reason = "the trait states the contract of every method")]
 pub trait Columns: Copy + 'static {
@@ -159,6 +159,8 @@ pub trait Columns: Copy + 'static {
     unsafe fn write_pack<P: Packed>(to: &Pointers, run: Run, pack: &Self::Pack);
     /// Element `k` of a pack.
     unsafe fn get(pack: &Self::Pack, k: usize) -> Self::Item;
+    /// Element `k` of a pack that lies at a byte of the dynamic shared memory.
+    unsafe fn get_shared(pack: usize, k: usize) -> Self::Item;
     /// Sets element `k` of a pack.
     unsafe fn set(pack: &mut Self::Pack, k: usize, item: Self::Item);
     /// Reads host memory directly, which lets the CPU back end's loops vectorise.
@@ -245,6 +247,12 @@ macro_rules! columns {
             unsafe fn get(pack: &Self::Pack, k: usize) -> Self::Item {
                 // SAFETY: element `k` is within the pack, and has been read or set.
                 unsafe { ($((&raw const pack.$c).cast::<$type>().add(k).read()),*) }
+            }
+
+            #[cfg_attr(target_arch = "nvptx64", inline(always))]
+            unsafe fn get_shared(pack: usize, k: usize) -> Self::Item {
+                // SAFETY: element `k` is within the pack and has been set, and no thread is writing it.
+                unsafe { ($(shared::dynamic::<$type>(pack + offset_of!(Self::Pack, $c), k + 1).read(k)),*) }
             }
 
             #[inline(always)]

@@ -1,6 +1,7 @@
 //! Columns of indices of either width, and binary search.
 
 use core::ops::Range;
+use warpcraft_std::atomic::accumulate;
 use warpcraft_std::global::Global;
 
 /// A column of `u32`, `u64` or `i64`. The width is data, so one kernel serves all three.
@@ -29,6 +30,22 @@ impl Indices {
                 self.first.cast().at(at).read()
             } else {
                 self.first.cast::<u32>().at(at).read().into()
+            }
+        }
+    }
+
+    /// Adds to element `at`.
+    ///
+    /// # Safety
+    /// The element exists and is writable, and only atomics touch it meanwhile.
+    #[inline(always)]
+    pub unsafe fn add(&self, at: usize, count: u32) {
+        // SAFETY: the element exists, and `wide` gives its true width.
+        unsafe {
+            if self.wide {
+                accumulate(self.first.cast().at(at).atomic(), u64::from(count))
+            } else {
+                accumulate(self.first.cast().at(at).atomic(), count)
             }
         }
     }

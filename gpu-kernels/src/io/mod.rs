@@ -6,4 +6,5 @@ pub mod indices;
 pub mod loader;
 pub mod port;
 pub mod quad;
+pub mod unaligned;
 pub mod walk;

@@ -72,16 +72,24 @@ unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for MergeSplits<C, I> {
         let (merging, lane) = (&self.0, warp::lane_id() as usize);
         let tile = thread::index_1d() / 32 * 31 + lane;
         let ([start, middle, end], [first, last]) = merging.pair(tile);
-        // SAFETY: the search stays in the runs, the whole warp shuffles, and one lane writes each split.
+        // SAFETY: the search stays in the runs, the whole block reaches the shuffle and the barrier, and one lane writes each
+        // split. Only the last block to vote writes the verdict.
         unsafe {
             let read = |side: usize, index: usize| I::read(&merging.input[side], at(index));
             let is_less = |b: usize, a: usize| merging.op.less(read(1, middle + b), read(0, start + a));
             let own = start + merge_path([middle - start, end - middle], first - start, is_less);
             let next = warp::shuffle_down(FULL_MASK, own, 1);
-            if lane < 31 && first < last {
+            let is_own = lane < 31 && first < last;
+            if is_own {
                 merging.splits.at(tile).write(own);
-                if merging.first_run_end(tile, [own, next]).is_none() {
-                    merging.broken.atomic().store(1);
+            }
+            let crosses = thread::sync_threads_count(is_own && merging.first_run_end(tile, [own, next]).is_none()) > 0;
+            if thread::thread_idx_x() == 0 {
+                let vote = u64::from(crosses) << 32 | 1;
+                let votes = vote + if thread::grid_dim_x() > 1 { merging.ended.atomic().fetch_add(vote) } else { 0 };
+                if votes as u32 == thread::grid_dim_x() {
+                    merging.ended.atomic().store(0);
+                    merging.broken.write((votes >> 32) as usize);
                 }
             }
         }

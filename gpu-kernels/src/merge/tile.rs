@@ -3,6 +3,7 @@
 use crate::collective::merge::{MOST_ITEMS, Merger};
 use crate::io::columns::{Columns, Pointers, advanced, at};
 use crate::io::fault::{Fault, Faults};
+use crate::ops::inlined;
 use crate::ops::traits::Compare;
 use crate::tuning::{THREADS, merge_items};
 use core::marker::PhantomData;
@@ -27,8 +28,11 @@ pub struct Merging<C, I> {
     pub output: Pointers,
     /// For each tile, the index at which its part of the first run starts.
     pub splits: Global<usize>,
-    /// A flag that is set once any splits cross. From then on, passes only copy.
-    pub broken: Global<u32>,
+    /// Not zero if any of this pass's splits cross. The pass then only copies.
+    pub broken: Global<usize>,
+    /// Counts the blocks that have found their splits, and in its high half those that saw any cross. It is zero before and
+    /// after each launch.
+    pub ended: Global<u64>,
     /// Where to report splits that cross.
     pub faults: Faults,
     /// The tiles in a pair of runs.
@@ -115,8 +119,12 @@ impl<C: Compare<I::Item>, I: Columns> Merging<C, I> {
                 unroll!(i in Self::ITEMS => _ = items[i].write(I::read(&if 32 * (i as i32) < left_in_first { a } else { b }, at(32 * i))));
                 unroll!(i in Self::ITEMS => own.write(32 * i, items[i].assume_init()));
             } else {
-                for i in steps(0..left.max(0) as usize, 32) {
-                    own.write(i, I::read(&if (i as i32) < left_in_first { a } else { b }, at(i)));
+                for start in steps(0..left.max(0) as usize, 32 * Self::ITEMS.div_ceil(3)) {
+                    let exists = inlined!(|i: usize| ((start + 32 * i) as i32) < left);
+                    unroll!(i in Self::ITEMS.div_ceil(3) => if exists(i) {
+                        items[i].write(I::read(&if ((start + 32 * i) as i32) < left_in_first { a } else { b }, at(start + 32 * i)));
+                    });
+                    unroll!(i in Self::ITEMS.div_ceil(3) => if exists(i) { own.write(start + 32 * i, items[i].assume_init()) });
                 }
             }
             thread::sync_threads();

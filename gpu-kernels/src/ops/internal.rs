@@ -3,13 +3,49 @@
 use super::declare;
 use super::key::{Key, Ranking};
 use super::traits::{Compare, Reduce};
+use warpcraft_std::number::{Integer, Number};
 
-/// Compares numbers by their radix keys, for merges. Numbers are sorted by the radix sort, so this op ships
-/// no kernels for the merge sort.
-impl<K: Key> Compare<K> for Ranking<K> {
+declare! {
+    /// The order of numbers, for merges. Numbers are sorted by the radix sort, so this op ships no kernels for the merge sort.
+    pub struct Rising;
+}
+
+impl<T: Number> Compare<T> for Rising {
     #[inline(always)]
-    fn less(&self, a: K, b: K) -> bool {
-        self.rank(a) < self.rank(b)
+    fn less(&self, a: T, b: T) -> bool {
+        T::is_less(a, b) | (T::is_unordered(b) & !T::is_unordered(a))
+    }
+}
+
+declare! {
+    /// The low 32 bits of the sum of integers, which is all that a narrow output of a scan keeps. It ships only the scans'
+    /// kernels.
+    pub struct NarrowSum;
+}
+
+impl<T: Integer> Reduce<T> for NarrowSum {
+    type Acc = u32;
+    type Output = u32;
+    const __IS_SUM: bool = true;
+
+    #[inline(always)]
+    fn identity(&self) -> u32 {
+        0
+    }
+
+    #[inline(always)]
+    fn map(&self, x: T) -> u32 {
+        x.cast()
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: u32, b: u32) -> u32 {
+        a.wrapping_add(b)
+    }
+
+    #[inline(always)]
+    fn finish(&self, total: u32) -> u32 {
+        total
     }
 }
 
@@ -38,35 +74,5 @@ impl<K: Key> Reduce<K> for Ranking<K> {
     #[inline(always)]
     fn finish(&self, lowest: K) -> K {
         self.ties.join(lowest)
-    }
-}
-
-declare! {
-    /// The number of elements in a run. It reads no column, and ships only the segmented scan's kernel.
-    pub struct Length;
-}
-
-impl Reduce<()> for Length {
-    type Acc = u64;
-    type Output = u64;
-
-    #[inline(always)]
-    fn identity(&self) -> u64 {
-        0
-    }
-
-    #[inline(always)]
-    fn map(&self, (): ()) -> u64 {
-        1
-    }
-
-    #[inline(always)]
-    fn combine(&self, a: u64, b: u64) -> u64 {
-        a + b
-    }
-
-    #[inline(always)]
-    fn finish(&self, total: u64) -> u64 {
-        total
     }
 }

@@ -159,19 +159,28 @@ macro_rules! extreme {
                 Opaque((x, index))
             }
 
-            /// Within a pack the later element loses ties, and the index is a small constant.
+            /// Within a batch the later element loses ties, and its offset is mostly a small constant.
             #[inline(always)]
-            unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, index: u64, pack: &C::Pack) -> Self::Acc {
-                // SAFETY: the pack holds `P::LEN` elements, and `k` stays below that.
-                let element = |k: usize| unsafe { C::get(pack, k) };
-                let mut best = (element(0), 0u32);
-                unroll!(k in P::LEN - 1 => {
-                    let ($a, $b) = (element(k + 1), best.0);
-                    if ($beats | T::is_unordered($a)) & !T::is_unordered($b) {
-                        best = ($a, k as u32 + 1);
-                    }
-                });
-                Opaque((best.0, index + u64::from(best.1)))
+            fn __map_batch_at<B: Packed>(&self, len: usize, first: u64, offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T) -> Self::Acc {
+                #[inline(always)]
+                fn best<T: Number, B: Packed>(len: usize, offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T) -> (T, u32) {
+                    let mut best = (element(0), offset(0));
+                    unroll!(k in B::LEN - 1 => if k + 1 < len {
+                        let ($a, $b) = (element(k + 1), best.0);
+                        if ($beats | T::is_unordered($a)) & !T::is_unordered($b) {
+                            best = ($a, offset(k + 1));
+                        }
+                    });
+                    best
+                }
+                // A narrow element is widened once, and not at each comparison.
+                let (best, offset) = if const { size_of::<T>() <= 2 } {
+                    let (best, offset) = best::<T::PartialSum, B>(len, offset, inlined!(|k: usize| element(k).cast()));
+                    (best.cast(), offset)
+                } else {
+                    best::<T, B>(len, offset, element)
+                };
+                Opaque((best, first + u64::from(offset)))
             }
         });
     };

@@ -79,6 +79,9 @@ reduction!(Variance: T => Opaque<Moments<T>> => Real<T> {
 
     #[inline(always)]
     fn __map_batch<B: Packed>(&self, len: usize, element: impl Fn(usize) -> T) -> Self::Acc {
+        if const { !T::__KIND.is_float() && size_of::<T>() <= 2 } {
+            return Opaque(Moments::of_integers::<B>(len, inlined!(|k: usize| element(k).cast())));
+        }
         Opaque(Moments::of_batch::<B>(len, inlined!(|k: usize| element(k).cast())))
     }
 });

@@ -4,14 +4,19 @@
 //! One array is *picked* from by the indices, and the other is read or written *in order*. A row moves in
 //! *units* of up to 16 bytes, and each job moves one unit, so the accesses within a row coalesce.
 
+use crate::collective::combiner::{Combiner, NOWHERE, TableSize};
+use crate::collective::warp;
+use crate::io::loader::LOADER_THREADS;
+use crate::ops::inlined;
+use warpcraft_std::{no_unroll, thread, unroll};
 use crate::io::fault::{Fault, Faults};
 use crate::io::indices::Indices;
 use crate::map::each::Job;
 use bytemuck::Pod;
-use warpcraft_std::atomic::AtomicNumber;
+use warpcraft_std::atomic::{AtomicNumber, accumulate};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
-use warpcraft_std::kernel::layout_of;
+use warpcraft_std::kernel::{Kernel, layout_of};
 
 /// Indices that pick rows from each of several tables.
 #[derive(Clone, Copy)]
@@ -128,6 +133,59 @@ moves! {
     Gather<U: Pod> "gather", gathers: true, |to, unit| to.write(unit);
     /// Copies the source to the picked rows of the target.
     Scatter<U: Pod> "scatter", gathers: false, |to, unit| to.write_contended(unit);
-    /// Adds the source to the picked rows of the target.
-    ScatterAdd<U: AtomicNumber> "scatter_add", gathers: false, |to, x| _ = to.atomic().fetch_add(x);
+    /// Adds the source to the picked rows of the target. It is the CPU's form of [`CombiningAdd`].
+    ScatterAdd<U: AtomicNumber> "scatter_add", gathers: false, |to, x| accumulate(to.atomic(), x);
+}
+
+/// [`ScatterAdd`] through a [`Combiner`], so that few or popular places do not hold it up.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CombiningAdd<T> {
+    /// The arrays and the indices.
+    pub job: ScatterAdd<T>,
+    /// The number of additions.
+    pub len: usize,
+    /// Each block's table.
+    pub table: TableSize,
+}
+
+// SAFETY: the struct is `repr(C)`.
+unsafe impl<T: AtomicNumber> Kernel for CombiningAdd<T> {
+    const NAME: &'static str = "scatter_add";
+    const THREADS: u32 = LOADER_THREADS as u32;
+    const BLOCKS: u32 = 1;
+    const ELEMENTS: u64 = layout_of::<T>();
+
+    #[inline(always)]
+    unsafe fn run(&self) {
+        const ITEMS: usize = 6;
+        let (ScatterAdd { source, target, picks }, lane) = (&self.job, warp::lane_id() as usize);
+        let (mut start, threads) = (thread::index_1d() - lane, thread::grid_dim_x() as usize * LOADER_THREADS);
+        // SAFETY: a warp's lanes go round the loop together, and the whole block reaches the flush. Only jobs below `len`
+        // are read, and only places that `units` has checked are added to, by atomics.
+        unsafe {
+            let combiner = Combiner::new(self.table, inlined!(|place: usize, x| accumulate(target.at(place).atomic(), x)));
+            while start < self.len {
+                no_unroll();
+                let (job, mut found) = (inlined!(|k: usize| start + k * threads + lane), [(0, T::ZERO); ITEMS]);
+                unroll!(k in ITEMS => if job(k) < self.len {
+                    found[k] = (picks.index(job(k)), source.at(job(k)).read());
+                });
+                let mut bad = None;
+                unroll!(k in ITEMS => if start + k * threads < self.len {
+                    let (index, x) = found[k];
+                    let place = picks.units(job(k), index).1;
+                    if job(k) < self.len && place.is_none() {
+                        bad = Some(index);
+                    }
+                    combiner.add(place.filter(|_| job(k) < self.len).unwrap_or(NOWHERE), x);
+                });
+                if let Some(index) = bad {
+                    picks.faults.report(picks.fault, [index, picks.rows as u64]);
+                }
+                start += ITEMS * threads;
+            }
+            combiner.flush();
+        }
+    }
 }

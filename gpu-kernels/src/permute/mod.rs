@@ -5,7 +5,7 @@ mod indexed;
 mod packed;
 mod tiled;
 
-pub use indexed::{Gather, Picks, Scatter, ScatterAdd};
+pub use indexed::{CombiningAdd, Gather, Picks, Scatter, ScatterAdd};
 pub use packed::TransposePacked;
 pub use tiled::{PermuteTiled, Slots};
 

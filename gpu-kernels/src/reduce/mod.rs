@@ -1,14 +1,16 @@
-//! Reductions: of everything at once ([`ReduceFlat`]), and along axes ([`ReduceAxes`]).
+//! Reductions: of everything at once ([`ReduceFlat`]), along axes ([`ReduceAxes`]) and in segments ([`ReduceSegments`]).
 //!
-//! Both are two-level tree reductions: serial within a thread, by shuffles within a warp, and through partial
+//! All are two-level tree reductions: serial within a thread, by shuffles within a warp, and through partial
 //! results in global memory between blocks. No atomic combines values, so timing never changes a float's
 //! bits.
 
 mod axes;
 mod flat;
+mod segments;
 
 pub use axes::{ReduceAxes, ReduceFinish};
 pub use flat::ReduceFlat;
+pub use segments::{ReduceSegments, Seam};
 
 use crate::io::columns::{Columns, Pointers};
 use crate::ops::traits::Reduce;

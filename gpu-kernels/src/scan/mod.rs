@@ -12,7 +12,7 @@ mod tile;
 mod totals;
 
 pub use columns::ScanColumns;
-pub use runs::{Carry, Heads, Runs};
+pub use runs::Heads;
 pub use single_pass::ScanTiles;
 
 use crate::io::columns::{Columns, Pointers, at};
@@ -20,6 +20,7 @@ use crate::ops::traits::Reduce;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use warpcraft_std::args::Value;
+use warpcraft_std::number::Number;
 use warpcraft_std::kernel::{layout_of, mix};
 
 /// What a scan writes.
@@ -71,26 +72,16 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scanning<R, I
         (const { matches!(O::SIZES, [8]) }) && self.narrow
     }
 
-    /// The low 32 bits of a result.
-    ///
-    /// # Safety
-    /// `narrows` is true, so the result is one column of eight bytes.
-    #[inline(always)]
-    unsafe fn narrowed(result: O::Item) -> u32 {
-        // SAFETY: the result is eight bytes of a `Pod` type, so it can be read as a `u64`.
-        unsafe { (&raw const result).cast::<u64>().read_unaligned() as u32 }
-    }
-
     /// Writes one result.
     ///
     /// # Safety
     /// `index` is within the output, and no other thread writes it.
     #[inline(always)]
     pub unsafe fn write(&self, index: usize, result: O::Item) {
-        // SAFETY: the element is in bounds and this thread's alone. `narrowed` is called only if `narrows`.
+        // SAFETY: the element is in bounds and this thread's alone. A result that narrows is eight bytes of a `Pod` type.
         unsafe {
             match self.narrows() {
-                true => self.output[0].cast().at(index).write(Self::narrowed(result)),
+                true => self.output[0].cast().at(index).write((&raw const result).cast::<u64>().read_unaligned() as u32),
                 false => O::write(&self.output, at(index), result),
             }
         }
@@ -117,10 +108,10 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scanning<R, I
         }
     }
 
-    /// The segmented form of the op: the carry of stretch `a` followed by stretch `b`.
+    /// The segmented form of the op. A stretch of elements has a number of heads, and the accumulator from the last one on.
     #[inline(always)]
-    pub fn join(&self, a: Carry<R::Acc>, b: Carry<R::Acc>) -> Carry<R::Acc> {
-        Carry::new(a.heads() + b.heads(), if b.heads() > 0 { b.acc } else { self.op.combine(a.acc, b.acc) })
+    pub fn join<C: Number>(&self, a: (C, R::Acc), b: (C, R::Acc)) -> (C, R::Acc) {
+        (a.0 + b.0, if b.0 > C::ZERO { b.1 } else { self.op.combine(a.1, b.1) })
     }
 }
 
@@ -134,13 +125,14 @@ macro_rules! reduce_entries {
         $emit!(concat!("reduce_short__", $instance), $crate::reduce::ReduceAxes<$op, $input, $output, 4, 2>);
         $emit!(concat!("reduce_finish__", $instance), $crate::reduce::ReduceFinish<$op, $input, $output>);
     };
-    ($emit:path, @runs $instance:expr, $op:ty, $input:ty, $output:ty) => {
+    ($emit:path, @scans $instance:expr, $op:ty, $input:ty, $output:ty) => {
         $emit!(concat!("scan_tiles__", $instance), $crate::scan::ScanTiles<$op, $input, $output>);
+        $emit!(concat!("scan_columns__", $instance), $crate::scan::ScanColumns<$op, $input, $output>);
     };
     ($emit:path, $instance:expr, $op:ty, $input:ty, $output:ty) => {
         $crate::reduce_entries!($emit, @reduce $instance, $op, $input, $output);
-        $crate::reduce_entries!($emit, @runs $instance, $op, $input, $output);
-        $emit!(concat!("scan_columns__", $instance), $crate::scan::ScanColumns<$op, $input, $output>);
+        $crate::reduce_entries!($emit, @scans $instance, $op, $input, $output);
+        $emit!(concat!("reduce_segments__", $instance), $crate::reduce::ReduceSegments<$op, $input, $output>);
         $emit!(concat!("identity__", $instance), $crate::fused::Pasted<$crate::fused::Identity<$op, $input, $output>>);
         $emit!(concat!("fold__", $instance), $crate::fused::Pasted<$crate::fused::Fold<$op, $input, $output>>);
         $emit!(concat!("batch__", $instance), $crate::fused::Pasted<$crate::fused::Batch<$op, $input, $output>>);

@@ -1,11 +1,13 @@
-//! The runs of a segmented scan: where each starts, what passes along it, and where its total goes.
+//! Where each run of a segmented scan starts.
 //!
-//! A run is a row of an array, a segment, or a stretch of equal keys. Its first element is its head.
+//! A run is a row of an array, or a stretch of equal keys. Its first element is its head.
 
 use crate::select::RANKED;
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
-use warpcraft_std::no_unroll;
+use warpcraft_std::{no_unroll, unroll};
+use crate::io::indices::partition_point;
+use crate::ops::inlined;
 
 /// The head flags: which elements start a run. Element 0 always does.
 #[derive(Clone, Copy)]
@@ -15,7 +17,7 @@ pub struct Heads {
     pub row: Divisor,
     /// A flag for each element, which makes the input a single row; null if the runs are the rows.
     pub bits: Global<u32>,
-    /// The number of flags set in `bits` before each multiple of [`RANKED`] elements; null if not counted.
+    /// The number of flags set in `bits` before each multiple of [`RANKED`] elements. It is null if `bits` is.
     pub ranks: Global<u64>,
 }
 
@@ -49,67 +51,41 @@ impl Heads {
         (heads, position)
     }
 
-    /// The number of heads before element `end`, if at least one of them is at `start` or later.
+    /// The number of heads before an element.
     ///
     /// # Safety
-    /// An earlier launch wrote `ranks`. Both elements exist, and are at multiples of [`RANKED`].
+    /// The element exists, and is at a multiple of [`RANKED`]. An earlier launch wrote `ranks` unless it is null.
     #[inline(always)]
-    pub(super) unsafe fn count_if_any_between(&self, start: usize, end: usize) -> Option<usize> {
-        // SAFETY: `ranks` has a written count for each such element.
-        let [before_start, before_end] =
-            [start, end].map(|at| unsafe { self.ranks.at(at / RANKED).read() } as usize);
-        (before_start < before_end).then_some(before_end)
-    }
-}
-
-/// Where the totals of runs go in the output.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Runs {
-    /// The totals that the output has room for, if `places` is null. Those of later runs are dropped.
-    pub room: usize,
-    /// The index in the output of each run's total; null if the totals are simply consecutive.
-    pub places: Global<u64>,
-    /// One word: the length of `places`.
-    pub placed: Global<u64>,
-}
-
-impl Runs {
-    /// The index in the output of a run's total, unless it is dropped.
-    ///
-    /// # Safety
-    /// Unless `places` is null, an earlier launch wrote it and `placed`.
-    #[inline(always)]
-    pub unsafe fn place(&self, run: usize) -> Option<usize> {
-        if self.places.address() == 0 {
-            return (run < self.room).then_some(run);
+    pub unsafe fn count_before(&self, index: usize) -> usize {
+        if self.are_rows() {
+            return self.row.div_rem(index + self.row.get() - 1).0;
         }
-        // SAFETY: both are written, and `run` is checked against the length of `places`.
-        unsafe { (run < self.placed.read() as usize).then(|| self.places.at(run).read() as usize) }
-    }
-}
-
-/// The value that a segmented scan combines. For a stretch of elements it holds the number of heads, and the
-/// accumulator from the last head on.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Carry<A> {
-    /// The number of heads, in two halves so that a 4-byte accumulator brings no padding.
-    heads: [u32; 2],
-    /// The accumulator from the last head on, or of the whole stretch if it has no head.
-    pub acc: A,
-}
-
-impl<A> Carry<A> {
-    /// The carry of a stretch with this many heads.
-    #[inline(always)]
-    pub fn new(heads: usize, acc: A) -> Self {
-        Self { heads: [heads as u32, (heads >> 32) as u32], acc }
+        // SAFETY: `ranks` has a written count for each such element.
+        unsafe { self.ranks.at(index / RANKED).read() as usize }
     }
 
-    /// The number of runs that start in the stretch.
+    /// The index of the last of the `count` heads before an element, or 0 if there is none. It gallops back along the ranks.
+    ///
+    /// # Safety
+    /// `count` is what [`count_before`](Self::count_before) gives for the element, and the runs are not rows.
     #[inline(always)]
-    pub fn heads(&self) -> usize {
-        self.heads[0] as usize | (self.heads[1] as usize) << 32
+    pub unsafe fn last_before(&self, index: usize, count: usize) -> usize {
+        if count == 0 {
+            return 0;
+        }
+        // SAFETY: only ranks and flags before the element are read. The first rank is 0, which is below `count`.
+        unsafe {
+            let is_before = inlined!(|stretch: usize| (self.ranks.at(stretch).read() as usize) < count);
+            let (mut high, mut step) = (index / RANKED, 1);
+            while !is_before(high.saturating_sub(step)) {
+                no_unroll();
+                (high, step) = (high - step, 2 * step);
+            }
+            let (first, mut last) = ((partition_point(high.saturating_sub(step) + 1..high, is_before) - 1) * RANKED, 0);
+            unroll!(word in RANKED / 32 => if let Some(bit) = self.bits.at(first / 32 + word).read().checked_ilog2() {
+                last = 32 * word as u32 + bit;
+            });
+            first + last as usize
+        }
     }
 }

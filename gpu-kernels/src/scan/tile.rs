@@ -8,7 +8,7 @@
 use super::Scanning;
 use crate::io::columns::{Columns, Packed, Pointers, Run, advanced, at, pack_len};
 use crate::ops::traits::Reduce;
-use crate::tuning::{THREADS, scan_packs};
+use crate::tuning::{THREADS, scan_packs, scan_single_packs};
 use core::marker::PhantomData;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{steps, thread, unroll};
@@ -43,6 +43,8 @@ impl<I: Columns, O: Columns> Tile<I, O> {
     };
     /// The packs in a thread's row.
     pub const PACKS: usize = scan_packs(Self::SLOT_BYTES, Self::LEN);
+    /// The packs that a thread loads at once an element at a time.
+    const SINGLE_PACKS: usize = scan_single_packs(Self::PACKS, Self::LEN);
     /// The elements in a thread's row.
     pub const ITEMS: usize = Self::PACKS * Self::LEN;
     /// The elements in a full tile.
@@ -110,13 +112,18 @@ impl<I: Columns, O: Columns> Tile<I, O> {
                     });
                 });
             }
-            for p in steps(0..Self::PACKS, 1) {
-                let mut pack = I::EMPTY;
-                let (index, slot) = Self::striped(p);
-                unroll!(k in Self::LEN => if index + k < self.len {
-                    I::set(&mut pack, k, I::read(input, at(self.start + index + k)));
-                });
-                slot.write(0, Slot(pack));
+            // An element past the end repeats the last, so that every load is unconditional and they are in flight together.
+            let (from, last) = (advanced::<I>(input, self.start), self.len as u32 - 1);
+            for first in steps(0..Self::PACKS, Self::SINGLE_PACKS) {
+                if Self::striped::<()>(first).0 >= self.len {
+                    break;
+                }
+                let mut packs = [I::EMPTY; 4];
+                unroll!(p in Self::SINGLE_PACKS => unroll!(k in Self::LEN => {
+                    let index = ((Self::striped::<()>(first + p).0 + k) as u32).min(last);
+                    I::set(&mut packs[p], k, I::read(&from, at(index as usize)));
+                }));
+                unroll!(p in Self::SINGLE_PACKS => Self::striped(first + p).1.write(0, Slot(packs[p])));
             }
         }
     }
@@ -140,29 +147,16 @@ impl<I: Columns, O: Columns> Tile<I, O> {
                 O::write_pack::<Self>(&to, run, &Self::striped::<O::Pack>(p).1.read(0).0)
             });
         }
-        for p in steps(0..Self::PACKS, 1) {
-            let (index, slot) = Self::striped::<O::Pack>(p);
-            if index >= self.len {
-                break;
-            }
-            // SAFETY: only results below `self.len` are written, as a whole pack only if `aligned`.
-            unsafe {
-                let Slot(pack) = slot.read(0);
-                let run = Run::contiguous(self.start + index, true);
-                if index + Self::LEN > self.len || !aligned {
-                    unroll!(k in Self::LEN => if index + k < self.len {
-                        scanning.write(self.start + index + k, O::get(&pack, k));
-                    });
-                } else if scanning.narrows() {
-                    let mut halves = <(u32,)>::EMPTY;
-                    unroll!(k in Self::LEN => {
-                        <(u32,)>::set(&mut halves, k, Scanning::<R, I, O>::narrowed(O::get(&pack, k)))
-                    });
-                    <(u32,)>::write_pack::<Self>(&scanning.output, run, &halves);
-                } else {
-                    O::write_pack::<Self>(&scanning.output, run, &pack);
-                }
-            }
+        // Otherwise neighbouring lanes write neighbouring elements, so that the stores fill whole sectors at any address.
+        const BATCH: usize = 4;
+        let t = thread::thread_idx_x() as usize;
+        let first = t / 32 * 32 * Self::ITEMS + t % 32;
+        for batch in steps(first..self.len.min(first + 32 * Self::ITEMS), 32 * BATCH) {
+            unroll!(k in BATCH => if k < Self::ITEMS && let index = batch + 32 * k && index < self.len {
+                let slot = index / Self::ITEMS * Self::ROW_BYTES + index % Self::ITEMS / Self::LEN * Self::SLOT_BYTES;
+                // SAFETY: the element exists, so its result is in a row of this warp. No other thread writes it.
+                unsafe { scanning.write(self.start + index, O::get_shared(slot, index % Self::LEN)) }
+            });
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The output of a reduction by key: one total for each run.
 
 use super::tile::Tile;
-use super::{Runs, Scanning};
+use super::Scanning;
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::columns::Columns;
 use crate::ops::traits::Reduce;
@@ -14,11 +14,11 @@ use warpcraft_std::{no_unroll, thread, unroll};
 /// the writes coalesce however unevenly the runs fall.
 ///
 /// # Safety
-/// All 32 lanes call it, after a warp sync that follows their downsweeps. `runs` maps into the output.
+/// All 32 lanes call it, after a warp sync that follows their downsweeps. The output has `room` totals.
 #[inline(always)]
 pub(super) unsafe fn store_totals<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
     scanning: &Scanning<R, I, O>,
-    runs: &Runs,
+    room: usize,
     first_run: usize,
     count: u32,
 ) {
@@ -43,9 +43,8 @@ pub(super) unsafe fn store_totals<R: Reduce<I::Item, Output = O::Item>, I: Colum
                     before_owner = passed;
                 }
             });
-            if wanted < warp_count
-                && let Some(place) = runs.place(first_run + wanted as usize)
-            {
+            let place = first_run + wanted as usize;
+            if wanted < warp_count && place < room {
                 let row = Tile::<I, O>::totals(t / 32 * 32 + owner as usize);
                 scanning.write(place, row.read((wanted - before_owner) as usize));
             }

@@ -4,7 +4,7 @@ use super::{RANKED, Rule, Selection};
 use crate::collective::block;
 use crate::collective::look_back::LookBack;
 use crate::collective::warp::{self, FULL_MASK};
-use crate::tuning::{THREADS, select_items};
+use crate::tuning::{THREADS, select_blocks, select_items};
 use warpcraft_std::kernel::Kernel;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{always_inline, optimisation_barrier, steps, thread, unroll};
@@ -21,7 +21,7 @@ pub struct Select<R> {
 }
 
 impl<R: Rule> Select<R> {
-    const ITEMS: usize = select_items(size_of::<R::Item>());
+    const ITEMS: usize = select_items(R::SIZE);
     const WARP_TILE: u32 = 32 * Self::ITEMS as u32;
     /// The elements that a block takes.
     pub const TILE: usize = THREADS * Self::ITEMS;
@@ -78,8 +78,8 @@ impl<R: Rule> Select<R> {
             if FULL {
                 unroll!(batch in Self::ITEMS.div_ceil(BATCH) => take(BATCH * batch, BATCH.min(Self::ITEMS)));
             } else {
-                for first in steps(0..Self::ITEMS, 4) {
-                    take(first, Self::ITEMS.min(4));
+                for first in steps(0..Self::ITEMS, BATCH) {
+                    take(first, Self::ITEMS.min(BATCH));
                 }
             }
         }
@@ -115,7 +115,7 @@ impl<R: Rule> Select<R> {
 unsafe impl<R: Rule> Kernel for Select<R> {
     const NAME: &'static str = R::NAME;
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = if size_of::<R::Item>() == 4 { 6 } else { 1 };
+    const BLOCKS: u32 = select_blocks(R::SIZE, size_of::<R::Item>());
     const ELEMENTS: u64 = R::ELEMENTS;
 
     #[inline(always)]
@@ -161,8 +161,8 @@ unsafe impl<R: Rule> Kernel for Select<R> {
                 selection.finish(in_tiles + total as usize);
             }
             let first = in_tiles + in_warps as usize;
-            if writes_flags && lane == 0 && present > 0 && start.is_multiple_of(RANKED) {
-                selection.ranks.at(start / RANKED).write(first as u64);
+            if writes_flags && 32 * lane < present && (32 * lane as usize).is_multiple_of(RANKED) {
+                selection.ranks.at((start + 32 * lane as usize) / RANKED).write((in_tiles + in_block as usize) as u64);
             }
             if sides == 1 {
                 for i in (lane..selection.room[0].saturating_sub(first).min(kept as usize) as u32).step_by(32)

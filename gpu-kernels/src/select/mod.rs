@@ -9,14 +9,14 @@ mod compact;
 mod rules;
 
 pub use compact::Select;
-pub use rules::{Kept, NewKeys, Nonzero, Passing};
+pub use rules::{Kept, Masked, NewKeys, Nonzero, Passing};
 
 use crate::io::fault::{Fault, Faults};
 use warpcraft_std::global::Global;
 use warpcraft_std::unroll;
 
-/// The spacing, in elements, of the counts in [`Selection::ranks`]. It is a multiple of what a warp takes.
-pub const RANKED: usize = 1024;
+/// The spacing, in elements, of the counts in [`Selection::ranks`]. It divides every tile of a scan.
+pub const RANKED: usize = crate::tuning::THREADS;
 
 /// What a selection reads, which elements it keeps, and what it writes for each. The output has two sides: 0
 /// for the kept elements, and 1 for the rest.
@@ -32,6 +32,8 @@ pub unsafe trait Rule: Copy {
     const READS_PREVIOUS: bool = false;
     /// Whether it can also write the elements that are not kept.
     const PARTITIONS: bool = false;
+    /// The bytes of an element that decide how many a thread takes.
+    const SIZE: usize = size_of::<Self::Item>();
     /// An element.
     type Item: Copy;
     /// What waits in shared memory until its place is known.

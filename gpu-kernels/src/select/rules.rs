@@ -135,6 +135,60 @@ unsafe impl<K: Key> Rule for NewKeys<K> {
     }
 }
 
+/// Keeps the elements of one column at which a mask is not zero.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Masked<K> {
+    /// The elements.
+    pub input: Global<K>,
+    /// The mask.
+    pub mask: Global<u8>,
+    /// Where they go.
+    pub output: Global<K>,
+}
+
+// SAFETY: the struct is `repr(C)`.
+unsafe impl<K: Key> Rule for Masked<K> {
+    const NAME: &'static str = "select_masked";
+    const ELEMENTS: u64 = layout_of::<K>();
+    const SIZE: usize = size_of::<K>();
+    type Item = (K, u8);
+    type Staged = K;
+
+    #[inline(always)]
+    fn from(&self, first: usize) -> Self {
+        Self { input: self.input.at(first).opaque(), mask: self.mask.at(first).opaque(), ..*self }
+    }
+
+    #[inline(always)]
+    unsafe fn prefetch(&self, count: usize, len: usize) {
+        // SAFETY: both are contiguous, with `len` elements.
+        unsafe { prefetch_tile::<(K, u8)>(&[self.input.cast(), self.mask, Global::NULL, Global::NULL], count, len) }
+    }
+
+    #[inline(always)]
+    unsafe fn read(&self, index: usize) -> (K, u8) {
+        // SAFETY: `index` is below the length of both.
+        unsafe { (self.input.at(index).read(), self.mask.at(index).read()) }
+    }
+
+    #[inline(always)]
+    fn keeps(&self, _: (K, u8), (_, flag): (K, u8)) -> bool {
+        flag != 0
+    }
+
+    #[inline(always)]
+    fn stage((x, _): (K, u8), _: u16) -> K {
+        x
+    }
+
+    #[inline(always)]
+    unsafe fn write(&self, _: usize, place: usize, _: usize, x: K) {
+        // SAFETY: `place` is within the output, and has one writer.
+        unsafe { self.output.at(place).write(x) }
+    }
+}
+
 /// A column of any type that a mask selects from.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -10,6 +10,7 @@ use crate::collective::last_block::is_last_block;
 use crate::io::loader::{LOADER_THREADS, TileLoader};
 use crate::io::quad::Quad;
 use crate::ops::key::{Key, Ranking};
+use warpcraft_std::atomic::accumulate;
 use warpcraft_std::divisor::SmallDivisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of, mix};
@@ -167,7 +168,7 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
             } else {
                 count_all!(0, |bits| window.digits(window.ties.join(order.encode(bits))));
             }
-            histogram.add_to(self.counts.at(row * Self::COUNTERS), Some);
+            histogram.flush(|counter, count| accumulate(self.counts.at(row * Self::COUNTERS + counter).atomic(), count.into()));
             thread::sync_threads();
             if is_last_block(self.ended.at(row), self.row_blocks.get()) {
                 self.scan_and_schedule(row, &sample());

@@ -21,7 +21,7 @@ pub use direct::Direct;
 pub use pass::{Array, Pass, Rule};
 pub use stage::works_in_packs;
 pub use sweep::Region;
-pub use tile::Tiling;
+pub use tile::{Packing, Tiling};
 pub use tiled::{Fused, Single, pack_len};
 pub use window::{OutOfReach, Read, Reader};
 

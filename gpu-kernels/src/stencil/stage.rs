@@ -12,6 +12,7 @@ use crate::io::quad::piece;
 use bytemuck::Pod;
 use core::marker::PhantomData;
 use warpcraft_std::unroll;
+use warpcraft_std::warp::WARP_SIZE;
 
 /// The registers that a pack's windows may take.
 const HELD_WORDS: usize = 96;
@@ -107,16 +108,17 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Stage<'_, K, S, T, N> 
     const PACKS: bool = works_in_packs(Self::REACH, K::LEN, size_of::<T>());
     const HELD_ROWS: usize = if Self::PACKS { rows(Self::REACH) } else { 0 };
 
-    /// Computes each element of `sweep`, and hands the bytes of each pack or single element to a `store`.
+    /// Computes each element of `sweep`, and hands the bytes of each pack or single element to a `store`. A whole
+    /// warp calls `store_pack`, which also learns whether the lane has a pack, and whether that follows the lane below's.
     ///
     /// # Safety
-    /// The input region is written within reach of the sweep, and a barrier has passed since.
+    /// The whole block calls it, and is whole warps. The input region is written within reach of the sweep, and a barrier has passed since.
     #[inline(always)]
     pub(super) unsafe fn run(
         &self,
         mut sweep: Sweep<'_, N>,
         in_packs: bool,
-        store_pack: impl Fn(Local, *const u8),
+        store_pack: impl Fn(Local, *const u8, [bool; 2]),
         store_single: impl Fn(Local, S::Output),
     ) {
         if const { Self::PACKS } {
@@ -125,14 +127,17 @@ impl<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize> Stage<'_, K, S, T, N> 
             if in_packs {
                 sweep = sweep.with_packs(sweep.start[LAST], sweep.end[LAST]);
             }
+            let packs = sweep.packs();
             block_stride(
-                sweep.packs(),
+                packs.next_multiple_of(WARP_SIZE),
                 #[inline(always)]
                 |number| {
-                    if let (index, true) = sweep.pack(number) {
-                        // SAFETY: the pack is within the sweep, so all within its reach is written.
-                        store_pack(index, unsafe { self.pack(index) }.bytes());
-                    }
+                    let (index, is_needed) = sweep.pack(number);
+                    let exists = is_needed & (number < packs);
+                    // SAFETY: the pack is within the sweep, so all within its reach is written.
+                    let mut results = if exists { unsafe { self.pack(index) } } else { Pack::ZEROS };
+                    let follows = exists & (number % WARP_SIZE > 0) & (index[LAST] > sweep.packed[0]);
+                    store_pack(index, results.bytes(), [exists, follows]);
                 },
             );
         }

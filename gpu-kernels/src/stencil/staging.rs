@@ -17,6 +17,7 @@ pub(super) type Pack = Words<{ PACK_BYTES / 4 }>;
 
 impl<const WORDS: usize> Words<WORDS> {
     pub(super) const EMPTY: Self = Self([MaybeUninit::uninit(); WORDS]);
+    pub(super) const ZEROS: Self = Self([MaybeUninit::new(0); WORDS]);
 
     #[inline(always)]
     pub(super) fn bytes(&mut self) -> *mut u8 {

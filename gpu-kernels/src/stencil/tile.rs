@@ -2,10 +2,12 @@
 
 use super::pass::{Array, Pass, has};
 use super::staging::{Pack, store_shared};
-use super::sweep::{Local, Region, Sweep};
+use super::sweep::{Local, Region, Run, Sweep};
 use super::{LAST, Point, RANK};
 use crate::io::columns::Packed;
 use crate::io::quad::piece;
+use crate::io::unaligned::Straddling;
+use crate::ops::inlined;
 use bytemuck::Pod;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
@@ -14,6 +16,8 @@ use warpcraft_std::{optimisation_barrier, thread, unroll};
 
 /// The loads that a thread has in flight before it waits for one.
 const LOADS: usize = 5;
+/// The same for packs that are not aligned, each of which takes twice the registers.
+const UNALIGNED_LOADS: usize = 3;
 
 /// How a target is cut into tiles, one for each block.
 #[derive(Clone, Copy)]
@@ -27,12 +31,25 @@ pub struct Tiling {
     pub tiles: [SmallDivisor; RANK],
     /// What each stage reads, then the tile itself.
     pub regions: [Region; 3],
-    /// Whether the source's packs are contiguous and aligned.
-    pub packs_source: bool,
+    /// How the source's packs lie.
+    pub source: Packing,
     /// Whether stages may work in packs.
     pub packs_stages: bool,
-    /// Whether stages may work in packs, and the target's packs are contiguous and aligned too.
-    pub packs_target: bool,
+    /// How the target's packs lie.
+    pub target: Packing,
+}
+
+/// How an array is read or written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Packing {
+    /// An element at a time.
+    None,
+    /// In packs that are contiguous and aligned.
+    Aligned,
+    /// In packs that are contiguous, and are [shifted](crate::io::unaligned). A source's have at most 16 bytes, and a
+    /// target's exactly that.
+    Unaligned,
 }
 
 /// The running block's tile, in a kernel whose packs hold `K::LEN` elements. If that is zero it has none.
@@ -121,7 +138,7 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
             is_cut |= (inside.start[axis] != all.start[axis]) | (inside.end[axis] != all.end[axis]);
         });
         inside = inside.without_packs();
-        if K::LEN > 0 && self.tiling.packs_source && inside.start[LAST] < inside.end[LAST] {
+        if K::LEN > 0 && self.tiling.source != Packing::None && inside.start[LAST] < inside.end[LAST] {
             let (first, last) = (all.start[LAST] & -all.pack, all.end[LAST] + all.pack - 1);
             inside = inside.with_packs(low[LAST].max(first), high[LAST].min(last));
         }
@@ -144,38 +161,29 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
     unsafe fn load_inside<T: Pod>(&self, inside: Sweep<'_, N>, corner: Point) {
         let (source, size, bytes) = (&self.tiling.pass.source, size_of::<T>(), K::LEN * size_of::<T>());
         let from_corner = source.from::<N>(corner);
-        // SAFETY: a pack lies within one row of the source and is aligned, as is its place in the region.
-        // Each place belongs to one thread.
+        let (packs, find) = ([thread::thread_idx_x(), thread::block_dim_x(), inside.packs()], inlined!(|number| inside.pack(number)));
+        let (pack, place) = (inlined!(|index| from_corner.in_rows::<N>(widen(index), size)), inlined!(|index| inside.region.place::<N>(index, size)));
+        // SAFETY: a pack lies within one row of the source, which nothing writes, and is aligned if the host says so. Its
+        // place in the region is aligned. Each place belongs to one thread.
         unsafe {
-            if K::LEN > 0 {
-                in_batches::<Pack>(
-                    [thread::thread_idx_x(), thread::block_dim_x(), inside.packs()],
-                    #[inline(always)]
-                    |number| inside.pack(number),
-                    #[inline(always)]
-                    |index, to| {
-                        from_corner.in_rows::<N>(widen(index), size).read_bytes(to, bytes, piece(bytes))
-                    },
-                    #[inline(always)]
-                    |index| inside.region.place::<N>(index, size),
-                    bytes,
-                );
+            if const { K::LEN > 0 && K::LEN * size_of::<T>() <= 16 } && self.tiling.source == Packing::Unaligned {
+                let store = inlined!(|place, bytes: Straddling| store_shared(place, bytes.shifted().0.as_ptr().cast(), K::LEN * size));
+                in_batches::<_, UNALIGNED_LOADS>(packs, find, inlined!(|index| Straddling::read(pack(index))), place, store);
+            } else if K::LEN > 0 {
+                let load = inlined!(|index| {
+                    let mut loaded = Pack::EMPTY;
+                    pack(index).read_bytes(loaded.bytes(), bytes, piece(bytes));
+                    loaded
+                });
+                in_batches::<_, LOADS>(packs, find, load, place, inlined!(|place, mut pack: Pack| store_shared(place, pack.bytes(), bytes)));
             }
-            inside.for_each_run(
-                #[inline(always)]
-                |run| {
-                    in_batches::<T>(
-                        [run.first, run.step, run.len],
-                        #[inline(always)]
-                        |number| (run.index(number), true),
-                        #[inline(always)]
-                        |index, to| to.cast::<T>().write(from_corner.at::<N>(widen(index)).cast().read()),
-                        #[inline(always)]
-                        |index| inside.region.place::<N>(index, size),
-                        size,
-                    )
-                },
-            );
+            inside.for_each_run(inlined!(|run: Run| in_batches::<T, LOADS>(
+                [run.first, run.step, run.len],
+                inlined!(|number| (run.index(number), true)),
+                inlined!(|index| from_corner.at::<N>(widen(index)).cast().read()),
+                place,
+                inlined!(|place, element: T| store_shared(place, (&raw const element).cast(), size)),
+            )));
         }
     }
 
@@ -219,34 +227,31 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
     }
 }
 
-/// Moves `bytes` to shared memory for every `step`-th number from `first` to `end`, by way of `V`s in
-/// registers.
-///
-/// # Safety
-/// `load` fills that many bytes, and `place` is where [`store_shared`] may put them.
+/// For every `step`-th number from `first` to `end` that `find` wants, loads a `V` and then stores it at its place. `BATCH`
+/// loads come before their stores.
 #[inline(always)]
-unsafe fn in_batches<V: Copy>(
+fn in_batches<V: Copy, const BATCH: usize>(
     [mut first, step, end]: [u32; 3],
     find: impl Fn(u32) -> (Local, bool),
-    load: impl Fn(Local, *mut u8),
+    load: impl Fn(Local) -> V,
     place: impl Fn(Local) -> u32,
-    bytes: usize,
+    store: impl Fn(u32, V),
 ) {
     const NOWHERE: u32 = u32::MAX;
     while first < end {
-        let (mut values, mut places) = ([MaybeUninit::<V>::uninit(); LOADS], [NOWHERE; LOADS]);
-        unroll!(k in LOADS => {
+        let (mut values, mut places) = ([MaybeUninit::<V>::uninit(); BATCH], [NOWHERE; BATCH]);
+        unroll!(k in BATCH => {
             let number = first + k as u32 * step;
             let (index, is_needed) = find(number);
             if (number < end) & is_needed {
-                load(index, values[k].as_mut_ptr().cast());
+                values[k].write(load(index));
                 places[k] = place(index);
             }
         });
-        unroll!(k in LOADS => if places[k] != NOWHERE {
-            // SAFETY: `load` has filled this value, and `place` gave a place that is this thread's.
-            unsafe { store_shared(places[k], values[k].as_ptr().cast(), bytes) }
+        unroll!(k in BATCH => if places[k] != NOWHERE {
+            // SAFETY: a value that has a place has been loaded.
+            store(places[k], unsafe { values[k].assume_init() })
         });
-        first += LOADS as u32 * step;
+        first += BATCH as u32 * step;
     }
 }

@@ -2,11 +2,12 @@
 
 use super::stage::Stage;
 use super::staging::{PACK_BYTES, store_shared};
-use super::tile::{Tile, Tiling, widen};
+use super::tile::{Packing, Tile, Tiling, widen};
 use super::window::ReachLog;
 use super::{RANK, Stencil, reach_of};
 use crate::io::columns::Packed;
-use crate::io::quad::piece;
+use crate::io::quad::{Quad, piece};
+use crate::io::unaligned::write_run;
 use bytemuck::Pod;
 use core::marker::PhantomData;
 use warpcraft_std::args::Value;
@@ -110,7 +111,7 @@ unsafe impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> 
                 tile.sweep(1, halo),
                 tiling.packs_stages,
                 #[inline(always)]
-                |index, pack| store_shared(between.place::<N>(index, size), pack, Self::LEN * size),
+                |index, pack, [exists, _]| if exists { store_shared(between.place::<N>(index, size), pack, Self::LEN * size) },
                 #[inline(always)]
                 |index, result| {
                     store_shared(between.place::<N>(index, size), (&raw const result).cast(), size)
@@ -132,7 +133,7 @@ const fn summary<S: Stencil<T, N>, T, const N: usize>() -> u64 {
 /// Runs a pass's last stage, which has this number, into the target.
 ///
 /// # Safety
-/// The region with that number is written, and a barrier has passed since.
+/// The whole block calls it. The region with that number is written, and a barrier has passed since.
 #[inline(always)]
 unsafe fn run_last_stage<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize>(
     tiling: &Tiling,
@@ -148,14 +149,15 @@ unsafe fn run_last_stage<K: Packed, S: Stencil<T, N>, T: Pod, const N: usize>(
     unsafe {
         stage.run(
             tile.sweep(number + 1, [0; RANK]),
-            tiling.packs_target,
+            tiling.target != Packing::None,
             #[inline(always)]
-            |index, pack| {
-                target.in_rows::<N>(widen(index), size_of::<S::Output>()).write_bytes(
-                    pack,
-                    bytes,
-                    piece(bytes),
-                )
+            |index, pack, [exists, follows]| {
+                let to = target.in_rows::<N>(widen(index), size_of::<S::Output>());
+                if const { K::LEN * size_of::<S::Output>() == 16 } && tiling.target == Packing::Unaligned {
+                    write_run(to, pack.cast::<Quad>().read(), exists, follows)
+                } else if exists {
+                    to.write_bytes(pack, bytes, piece(bytes))
+                }
             },
             #[inline(always)]
             |index, result| target.at::<N>(widen(index)).cast().write(result),

@@ -5,30 +5,26 @@ use super::check::{self, expect_fit, filled, input, matching, room, scalar};
 use super::map::map_into;
 use super::results::{New, count, own_front, produce, uninitialised};
 use crate::algorithms::common::keys::KeyFormat;
-use crate::algorithms::group::{self, KeyedOutput, histogram, segments};
+use crate::algorithms::group::{self, KeyedOutput, histogram};
+use crate::algorithms::reduce;
 use crate::array::column::Column;
-use crate::array::operands::Operands;
 use crate::array::source::{Element, Flat, Sink, Source, column};
 use crate::array::{ArrayView, DeviceVec};
 use crate::error::{Result, ensure};
 use std::ops::RangeBounds;
 use warpcraft_kernels::io::columns::Columns;
 use warpcraft_kernels::ops::arithmetic::Cast;
-use warpcraft_kernels::ops::internal::Length;
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_std::number::Number;
 
 /// The first key of each run, and its total.
 pub(super) type Keyed<K, Total, C> = (DeviceVec<K>, <Total as Element<C>>::Owned<Flat>);
 
-/// Reduces the runs of the `K`s in `keys`. An op that reads no column has no input.
-fn by_key<K, R, I, O>(op: R, keys: Column<'_>, input: Option<&Operands<'_>>) -> Result<Keyed<K, O::Item, O>>
-where
-    K: Number,
-    R: Reduce<I::Item, Output = O::Item>,
-    I: Columns,
-    O: Columns<Item: Element<O>>,
-{
+/// New results of `reduce`, which writes a `K` and a total for each run of `keys`.
+fn by_key<K: Number, O: Columns<Item: Element<O>>>(
+    keys: Column<'_>,
+    reduce: impl FnOnce(KeyFormat, KeyedOutput<'_>) -> Result<()>,
+) -> Result<Keyed<K, O::Item, O>> {
     let mut unique = uninitialised::<(K,)>(keys.device, &[keys.len()])?;
     let mut totals = uninitialised::<O>(keys.device, &[keys.len()])?;
     let runs = count(keys.device, |mut count| {
@@ -37,25 +33,18 @@ where
             totals: totals.operands_mut(),
             count: count.as_write(),
         };
-        group::by_key::<R, I, O>(op, keys, KeyFormat::of::<K>(), input, output)
+        reduce(KeyFormat::of::<K>(), output)
     })?;
     // SAFETY: the reduction has written a key and a total for each run.
     unsafe { Ok((own_front::<(K,)>(unique, runs)?, own_front::<O>(totals, runs)?)) }
 }
 
-/// [`by_key`] into existing data. The totals hold `O`, or the low halves of its one 64-bit integer.
-fn by_key_into<K, R, I, O>(
-    op: R,
+/// [`by_key`] into existing data.
+fn by_key_into<K: Number>(
     keys: Column<'_>,
-    input: Option<&Operands<'_>>,
     (unique, totals, count): (&mut impl Sink<Item = K>, &mut impl Sink, &mut impl Sink<Item = u64>),
-) -> Result<()>
-where
-    K: Number,
-    R: Reduce<I::Item, Output = O::Item>,
-    I: Columns,
-    O: Columns,
-{
+    reduce: impl FnOnce(KeyFormat, KeyedOutput<'_>) -> Result<()>,
+) -> Result<()> {
     let unique = room(unique, keys.device)?;
     let totals = room(totals, keys.device)?;
     let mut count = scalar(count, keys.device)?;
@@ -72,7 +61,7 @@ where
                 totals: totals.as_write(),
                 count: count.as_write(),
             };
-            group::by_key::<R, I, O>(op, keys, KeyFormat::of::<K>(), input, output)
+            reduce(KeyFormat::of::<K>(), output)
         })
     })
 }
@@ -86,7 +75,7 @@ where
 {
     let input = input(data)?;
     let keys = matching("the array of keys", keys, &input)?;
-    by_key::<K::Item, R, S::Columns, C>(op, keys, Some(&input))
+    by_key::<K::Item, C>(keys, |format, output| group::by_key::<R, S::Columns, C>(op, keys, format, &input, output))
 }
 
 pub(super) fn reduce_by_key_into<S, K, R, O>(
@@ -103,11 +92,11 @@ where
 {
     let input = input(data)?;
     let keys = matching("the array of keys", keys, &input)?;
-    by_key_into::<K::Item, R, S::Columns, O::Columns>(op, keys, Some(&input), outputs)
+    by_key_into(keys, outputs, |format, output| group::by_key::<R, S::Columns, O::Columns>(op, keys, format, &input, output))
 }
 
 pub(super) fn run_lengths<S: Source<Item: Number> + ?Sized>(data: &S) -> Result<Keyed<S::Item, u64, (u64,)>> {
-    by_key::<S::Item, _, (), (u64,)>(Length, column(data), None)
+    by_key::<S::Item, (u64,)>(column(data), |format, output| group::run_lengths(column(data), format, output))
 }
 
 pub(super) fn run_lengths_into<S: Source<Item: Number> + ?Sized, O: Sink<Item: IndexType>>(
@@ -115,7 +104,7 @@ pub(super) fn run_lengths_into<S: Source<Item: Number> + ?Sized, O: Sink<Item: I
     outputs: (&mut impl Sink<Item = S::Item>, &mut O, &mut impl Sink<Item = u64>),
 ) -> Result<()> {
     expect_fit::<O::Item>(column(data).len())?;
-    by_key_into::<S::Item, _, (), (u64,)>(Length, column(data), None, outputs)
+    by_key_into(column(data), outputs, |format, output| group::run_lengths(column(data), format, output))
 }
 
 pub(super) fn reduce_segments<S, R, C>(
@@ -133,7 +122,7 @@ where
     // SAFETY: the reduction writes an element for each segment, even if the offsets are bad.
     unsafe {
         produce::<C, Flat>(input.device(), &[len], |out| {
-            segments::reduce_segments::<R, S::Columns, C>(op, &input, offsets, out)
+            reduce::reduce_segments::<R, S::Columns, C>(op, &input, offsets, out)
         })
     }
 }
@@ -152,7 +141,7 @@ where
     let input = input(data)?;
     let (offsets, len) = check::offsets(offsets, input.device())?;
     filled(out, input.device(), &[len])?
-        .write(|out| segments::reduce_segments::<R, S::Columns, O::Columns>(op, &input, offsets, out))
+        .write(|out| reduce::reduce_segments::<R, S::Columns, O::Columns>(op, &input, offsets, out))
 }
 
 pub(super) fn histogram<S: Source<Item: Number> + ?Sized>(
@@ -176,8 +165,8 @@ pub(super) fn histogram_into<S: Source<Item: Number> + ?Sized, O: Sink<Item: Ind
     out: &mut O,
 ) -> Result<()> {
     let (numbers, layout) = (column(data), column(out).layout);
-    if size_of::<O::Item>() < size_of::<u64>() {
-        expect_fit::<O::Item>(numbers.len())?;
+    expect_fit::<O::Item>(numbers.len())?;
+    if size_of::<O::Item>() < size_of::<u64>() && numbers.device.is_cpu() {
         let wide = histogram(data, layout.len(), range)?;
         return map_into(&ArrayView::<u64>::of(wide.column()).reshape(layout.shape())?, Cast::default(), out);
     }

@@ -3,7 +3,7 @@
 use super::check::{beside, expect_fit, format, input, shaped};
 use super::results::{New, own, produce, uninitialised};
 use super::{IndexType, Order, Side};
-use crate::algorithms::common::keys::{KeyFormat, by_width};
+use crate::algorithms::common::keys::KeyFormat;
 use crate::algorithms::{merge, search, sort};
 use crate::array::column::{Column, FlatColumnMut};
 use crate::array::operands::{Operands, OperandsMut};
@@ -13,6 +13,7 @@ use crate::error::{Result, ensure};
 use arrayvec::ArrayVec;
 use warpcraft_kernels::io::columns::Columns;
 use warpcraft_kernels::io::walk::MAX_RANK;
+use warpcraft_kernels::ops::internal::Rising;
 use warpcraft_kernels::ops::traits::Compare;
 use warpcraft_std::number::Number;
 
@@ -95,8 +96,7 @@ where
 }
 
 pub(super) fn is_sorted<S: Source<Item: Number> + ?Sized>(data: &S, flag: FlatColumnMut<'_>) -> Result<()> {
-    let (input, format) = (input(data)?, KeyFormat::of::<S::Item>());
-    by_width!(size_of::<S::Item>(), K => merge::is_sorted::<_, (K,)>(format.ranking::<K>(), &input, flag))
+    merge::is_sorted::<_, (S::Item,)>(Rising, &input(data)?, flag)
 }
 
 pub(super) fn is_sorted_by<S: Source + ?Sized, F: Compare<S::Item>>(
@@ -115,10 +115,6 @@ fn both<'a, S: Source + ?Sized>(first: &'a S, second: &'a impl Source) -> Result
     Ok((inputs, len))
 }
 
-fn merge_numbers<T: Number>(inputs: &[Operands<'_>; 2], out: OperandsMut<'_>) -> Result<()> {
-    by_width!(size_of::<T>(), K => merge::merge::<_, (K,)>(KeyFormat::of::<T>().ranking::<K>(), inputs, out))
-}
-
 pub(super) fn merge<S: Source<Item: Number> + ?Sized>(
     first: &S,
     second: &impl Source<Item = S::Item>,
@@ -127,7 +123,7 @@ pub(super) fn merge<S: Source<Item: Number> + ?Sized>(
     // SAFETY: a merge writes every element of its output.
     unsafe {
         produce::<(S::Item,), Flat>(inputs[0].device(), &[len], |out| {
-            merge_numbers::<S::Item>(&inputs, out.strided())
+            merge::merge::<_, (S::Item,)>(Rising, &inputs, out.strided())
         })
     }
 }
@@ -138,7 +134,7 @@ pub(super) fn merge_into<S: Source<Item: Number> + ?Sized>(
     out: &mut impl Sink<Item = S::Item>,
 ) -> Result<()> {
     let (inputs, len) = both(first, second)?;
-    merge_numbers::<S::Item>(&inputs, shaped(out, inputs[0].device(), &[len])?)
+    merge::merge::<_, (S::Item,)>(Rising, &inputs, shaped(out, inputs[0].device(), &[len])?)
 }
 
 pub(super) fn merge_by<S, F, C>(

@@ -2,7 +2,9 @@
 
 use super::check::{input, matching, shaped};
 use super::results::{New, produce};
-use crate::algorithms::common::keys::KeyFormat;
+use crate::algorithms::common::keys::{KeyFormat, by_width};
+use std::any::TypeId;
+use warpcraft_kernels::ops::internal::NarrowSum;
 use crate::algorithms::scan::{Along, Scan};
 use crate::array::operands::{Operands, OperandsMut};
 use crate::array::source::{Element, Sink, Source};
@@ -39,7 +41,25 @@ fn run<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
     output: OperandsMut<'_>,
 ) -> Result<()> {
     let emit = if initial.is_some() { Emit::Exclusive } else { Emit::Inclusive };
+    if const { R::__IS_SUM && matches!(O::SIZES, [8]) } && output.columns()[0].size == 4 {
+        // SAFETY: a sum whose result is stored narrow has a 64-bit integer as its accumulator.
+        let initial = initial.map(|initial| unsafe { std::mem::transmute_copy::<R::Acc, u64>(&initial) } as u32);
+        return narrow_sums(input, TypeId::of::<O>() == TypeId::of::<(i64,)>(), along, (emit, initial), output);
+    }
     Scan::<R, I, O>::new(input.device(), op, emit, initial)?.scan(input, along, output)
+}
+
+/// Running sums of integers into 32 bits, which then need only be added in 32.
+fn narrow_sums(
+    input: Operands<'_>,
+    is_signed: bool,
+    along: Along<'_>,
+    (emit, initial): (Emit, Option<u32>),
+    output: OperandsMut<'_>,
+) -> Result<()> {
+    by_width!((input.columns()[0].size, is_signed), T => {
+        Scan::<_, (T,), (u32,)>::new(input.device(), NarrowSum, emit, initial)?.scan(input, along, output)
+    }, (1, false) u8, (1, true) i8, (2, false) u16, (2, true) i16, (4, _) u32, _ u64)
 }
 
 pub(super) fn scan<S, R, C>(

@@ -192,12 +192,6 @@ impl<'a, Access, Form> Column<'a, Access, Form> {
     pub(crate) fn broadcast(self, shape: &[usize]) -> Result<Column<'a>> {
         self.layout.broadcast(shape).map(|layout| self.into_read().part((layout, 0)))
     }
-
-    /// No elements at all, under a shape that has an axis of length 0.
-    pub(crate) fn emptied(self, shape: &[usize]) -> Result<Column<'a, Access>> {
-        assert!(shape.contains(&0));
-        Layout::contiguous(shape).map(|layout| self.part((layout, 0)))
-    }
 }
 
 impl<'a, Access> Column<'a, Access, Contiguous> {

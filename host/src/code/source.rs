@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn one_entry_point_is_cut_out_unless_its_types_differ() {
-        let entry = Entry::of::<TransposePacked<2>>(TransposePacked::<2>::__code());
+        let entry = Entry::of::<TransposePacked<2, true>>(TransposePacked::<2, true>::__code());
         assert_eq!(cut(entry).unwrap().1.matches(".entry").count(), 1);
         let differs = cut(Entry { interface: entry.interface + 1, ..entry }).unwrap_err();
         assert!(differs.to_string().contains("another size or alignment"));

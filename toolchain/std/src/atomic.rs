@@ -130,6 +130,13 @@ impl<T: AtomicNumber> Atomic<'_, T> {
     }
 }
 
+/// [`Atomic::fetch_add`] with no result. ptxas drops an unused one itself, but not where a fence may follow.
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn accumulate<T: AtomicNumber>(total: Atomic<'_, T>, value: T) {
+    total.apply(if const { T::__KIND.is_float() } { Op::AccumulateFloat } else { Op::Accumulate }, value);
+}
+
 macro_rules! bitwise {
     ($($name:ident $op:ident $doc:literal)*) => {
         impl<T: AtomicNumber + core::ops::BitAnd> Atomic<'_, T> {$(

@@ -12,7 +12,7 @@ pub(crate) const fn piece<T>() -> usize {
     if align_of::<T>() < 16 { align_of::<T>() } else { 16 }
 }
 
-/// A pointer into global memory, with the bytes that it may reach. Only the simulator looks at those.
+/// A pointer into global memory, with the bytes that it may reach. Only the simulator holds it to those.
 ///
 /// # Safety
 /// Every access must be aligned and within those bytes, must not race, and must not write to an input.
@@ -47,6 +47,12 @@ impl<T: Copy> Global<T> {
     #[inline(always)]
     pub fn address(self) -> usize {
         self.address
+    }
+
+    /// Whether it may reach `size` bytes from here on.
+    #[inline(always)]
+    pub fn reaches(self, size: usize) -> bool {
+        (self.start <= self.address) & (self.address + size <= self.end)
     }
 
     /// The pointer to another address among the same bytes.

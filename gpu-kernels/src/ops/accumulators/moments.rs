@@ -80,6 +80,20 @@ impl<T: Number> Moments<T> {
         moments
     }
 
+    /// [`of_batch`](Self::of_batch) for integers of up to 16 bits. Their sums are exact, and need no conversion for each.
+    #[inline(always)]
+    pub(in crate::ops) fn of_integers<B: Packed>(len: usize, element: impl Fn(usize) -> i32) -> Self {
+        let square = inlined!(|k: usize| i64::from(element(k)) * i64::from(element(k)));
+        let sum = fold_batch::<B, _>(len, &element, |a, b| a + b);
+        let squares = match size_of::<T>() {
+            1 => fold_batch::<B, _>(len, inlined!(|k: usize| square(k) as i32), |a, b| a + b).into(),
+            _ => fold_batch::<B, _>(len, square, |a, b| a + b),
+        };
+        let (pivot, count, share) = (element(0), len as i32, (len as u32).cast::<T::Real>().recip());
+        let deviations = (i64::from(count) * squares - i64::from(sum) * i64::from(sum)).cast::<T::Real>() * share;
+        Self { squares: CountedSum::of(len, deviations), mean: [pivot.cast(), (sum - count * pivot).cast::<T::Real>() * share] }
+    }
+
     #[inline(always)]
     pub(in crate::ops) fn add(self, other: Self) -> Self {
         // Stepping from the larger part's mean keeps the step, and so its rounding error, small.

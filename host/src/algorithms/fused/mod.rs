@@ -46,6 +46,11 @@ pub(crate) fn fits(job: &Job<'_>) -> bool {
         || !job.formula.rereads(job.formula.levels(|array| space.varies(&job.arrays[array])).1)
 }
 
+/// Whether a job with no reduction would read a transposed input through shared memory.
+pub(crate) fn is_tiled(job: &Job<'_>) -> bool {
+    Scheduler { job, space: &Space::of(job) }.tiled().is_some()
+}
+
 /// Queues a job.
 ///
 /// # Safety
@@ -118,7 +123,7 @@ pub(crate) unsafe fn run(job: &Job<'_>) -> Result<()> {
             // A cell holds a word and its flag.
             let scratch = Workspace::in_scratch(device, partial_bytes.saturating_mul(2), 0)?;
             let (cells, look_back) =
-                (scratch.zeros(), LookBack { words: scratch.counter(), tiles: geometry.blocks[0] });
+                (scratch.zeros(), LookBack { words: scratch.counter(), tiles: geometry.blocks[0], epoch: 1 });
             launch(
                 Global::NULL,
                 &[bytes_of(&Publish { cells }), bytes_of(&Await { cells }), bytes_of(&Ticket { look_back })],

@@ -1,7 +1,7 @@
 //! Divides a scheduled job into what decides its code, and what a launch passes to that.
 
 use super::formula::{Formula, Job};
-use super::schedule::{Schedule, Scheduler, Spread};
+use super::schedule::{Form, Schedule, Scheduler, Spread};
 use warpcraft_kernels::io::quad::piece;
 use warpcraft_kernels::io::walk::MAX_RANK;
 use warpcraft_std::divisor::{Divisor, SmallDivisor};
@@ -22,6 +22,8 @@ pub(super) struct Access {
     pub(super) unit: usize,
     /// Whether a pack is contiguous and aligned.
     pub(super) is_vector: bool,
+    /// If packs of narrow elements are contiguous but not aligned, the byte within a word at which they all start.
+    pub(super) skew: Option<usize>,
     /// The stride along each dimension, the kept ones first.
     pub(super) strides: [Stride; MAX_RANK + 1],
 }
@@ -53,10 +55,10 @@ pub(super) enum Slot {
     Parts,
     /// The positions that a thread takes if the schedule is blocked.
     Chunk,
-    /// The length of a dimension, and the multiplier and the shift that divide by it.
+    /// In a tiled kernel, the tiles along a row or down the rows. The multiplier and the shift that divide by them follow.
+    Tiles(usize),
+    /// The length of a dimension. The same two follow, unless it is the last of the kept or of all.
     Dim(usize),
-    Multiplier(usize),
-    Shift(usize),
     Stride {
         array: usize,
         dim: usize,
@@ -80,7 +82,9 @@ impl Recipe {
                 };
             }
             let is_vector = scheduler.is_vector(array, &schedule, head);
-            Access { size: array.size, unit: piece(array.size | array.pointer.address()), is_vector, strides }
+            let is_skewed = !is_vector && array.size < 4 && scheduler.has_vectors(array, schedule.vector, schedule.lead);
+            let skew = is_skewed.then(|| (array.pointer.address() + head * array.size) % 4);
+            Access { size: array.size, unit: piece(array.size | array.pointer.address()), is_vector, skew, strides }
         };
         let reach = |array| {
             space.dims().map(|dim| dim.len.saturating_sub(1) * space.stride(array, dim).unsigned_abs()).sum()
@@ -114,20 +118,21 @@ impl Recipe {
         set(Slot::Chunk, len.div_ceil(parts * schedule.lanes).next_multiple_of(schedule.packs * positions));
         for (number, dim) in space.dims().enumerate() {
             set(Slot::Dim(number), dim.len);
-            if number + 1 != recipe.kept && number + 1 != recipe.rank {
-                let (narrow, narrow_shift) =
-                    SmallDivisor::new(dim.len.min(1 << 30) as u32).multiplier_and_shift();
-                let (multiplier, shift) = if recipe.is_wide {
-                    Divisor::new(dim.len).multiplier_and_shift()
-                } else {
-                    (narrow as usize, narrow_shift)
-                };
-                set(Slot::Multiplier(number), multiplier);
-                set(Slot::Shift(number), shift as usize);
-            }
             for (array, own) in arrays.iter().enumerate() {
                 set(Slot::Stride { array, dim: number }, space.stride(own, dim) as usize);
             }
+        }
+        let mut set_divisor = |slot: Slot, len: usize| {
+            let (narrow, narrow_shift) = SmallDivisor::new(len.min(1 << 30) as u32).multiplier_and_shift();
+            let (multiplier, shift) =
+                if recipe.is_wide { Divisor::new(len).multiplier_and_shift() } else { (narrow as usize, narrow_shift) };
+            slots[recipe.slot(slot)..][..3].copy_from_slice(&[len as u64, multiplier as u64, shift.into()]);
+        };
+        for (number, dim) in space.dims().enumerate().filter(|(number, _)| ![recipe.kept, recipe.rank].contains(&(number + 1))) {
+            set_divisor(Slot::Dim(number), dim.len);
+        }
+        if let Form::Tiled { across, .. } = schedule.form {
+            (0..).zip(scheduler.tiles(&schedule, across)).for_each(|(axis, tiles)| set_divisor(Slot::Tiles(axis), tiles));
         }
         slots.iter_mut().zip(arrays).for_each(|(slot, array)| *slot = array.pointer.address() as u64);
         slots[recipe.slot(Slot::Scalar(0))..].copy_from_slice(scalars);
@@ -140,7 +145,7 @@ impl Recipe {
     }
 
     pub(super) fn slot(&self, slot: Slot) -> usize {
-        const DIMS: usize = 6;
+        const DIMS: usize = 12;
         let strides = DIMS + 3 * self.rank;
         self.partials()
             + 1
@@ -151,9 +156,8 @@ impl Recipe {
                 Slot::End => 3,
                 Slot::Parts => 4,
                 Slot::Chunk => 5,
+                Slot::Tiles(axis) => 6 + 3 * axis,
                 Slot::Dim(dim) => DIMS + 3 * dim,
-                Slot::Multiplier(dim) => DIMS + 3 * dim + 1,
-                Slot::Shift(dim) => DIMS + 3 * dim + 2,
                 Slot::Stride { array, dim } => strides + array * self.rank + dim,
                 Slot::Scalar(number) => strides + self.arrays.len() * self.rank + number,
             }

@@ -1,10 +1,12 @@
 //! Counts numbers into bins of equal width.
 //!
 //! The histogram is privatised: each block counts in shared memory, and adds its counts to the result at the end. Bins
-//! that do not fit there are counted by global atomics.
+//! that do not fit there are cut into slices, or else go through a combiner.
 
 use super::histogram_cpu;
+use crate::algorithms::common::combiner;
 use crate::algorithms::fused::Computed;
+use warpcraft_std::divisor::SmallDivisor;
 use crate::algorithms::permute::contiguous::ContiguousInput;
 use crate::array::column::{Column, FlatColumn, FlatColumnMut};
 use crate::error::{Result, ensure, error};
@@ -16,6 +18,9 @@ use warpcraft_kernels::io::columns::Packed;
 use warpcraft_kernels::io::loader::TileLoader;
 use warpcraft_std::kernel::Compiled;
 use warpcraft_std::number::Number;
+
+/// The most slices of bins. Each reads and bins the whole input, and more would take longer than global atomics do.
+const MOST_SLICES: usize = 8;
 
 /// The number next to `x`, upwards or downwards. An integer wraps.
 fn neighbour<T: Number>(x: T, up: bool) -> T {
@@ -81,7 +86,7 @@ pub(crate) fn privatise<T: bytemuck::Pod>(
     (blocks, 1 << copies.clamp(1, 32).ilog2())
 }
 
-/// Counts the numbers in each bin. `counts` has a `u64` for each.
+/// Counts the numbers in each bin. `counts` has a `u64` for each, or, but on the CPU, a `u32` that can hold any count.
 pub(crate) fn histogram<T: Number>(
     input: Column<'_>,
     bins: Bins<T>,
@@ -115,14 +120,20 @@ unsafe fn count<T: Number>(
         // SAFETY: the input is in memory, or else is computed.
         return unsafe { histogram_cpu::histogram(input, computed, bins, counts) };
     }
-    let (input, totals) = (input.ptr::<T>(device), counts.ptr_mut::<u64>(device));
+    let (input, totals, limits) = (input.ptr::<T>(device), counts.indices_mut(device), device.limits());
     counts.zero()?;
-    let counters = if size_of::<T>() == 1 { 256 } else { counts.len() };
-    let (blocks, copies) = privatise::<T>(len, counters, device.multiprocessors(), device.limits());
-    let in_shared = 4 * counters <= device.limits().shared_bytes;
-    let kernel = Histogram { input, totals, len, bins, copy_bits: copies.ilog2(), in_shared };
-    let shared_bytes = if in_shared { 4 * copies * counters } else { 0 };
-    // SAFETY: the input has `len` numbers, there is a total for each bin, and the shared memory holds every copy.
+    let all = if size_of::<T>() == 1 { 256 } else { counts.len() };
+    let slices = all.div_ceil(limits.shared_bytes / 4);
+    let (blocks, table) = combiner::plan::<u32>(len, all, limits);
+    let mut kernel = Histogram { input, totals, len, bins, slices: SmallDivisor::new(1), counters: 0, copy_bits: 0, table };
+    let (mut blocks, mut shared_bytes) = (blocks, table.bytes::<u32>());
+    if size_of::<T>() == 1 || slices <= MOST_SLICES && all <= len {
+        let counters = all.div_ceil(slices);
+        let (sets, copies) = privatise::<T>(len, counters, (limits.multiprocessors / slices).max(1), limits);
+        (kernel.slices, kernel.counters, kernel.copy_bits) = (SmallDivisor::new(slices as u32), counters as u32, copies.ilog2());
+        (blocks, shared_bytes) = (sets * slices, 4 * copies * counters);
+    }
+    // SAFETY: the input has `len` numbers, there is a total for each bin, and the shared memory holds every copy, or the table.
     // Its only marked loads are those of the input.
     unsafe {
         match computed {

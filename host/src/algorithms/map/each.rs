@@ -23,10 +23,15 @@ pub(crate) unsafe fn each_with<J: Job>(device: &Device, code: Code, len: usize, 
     // SAFETY: the job is sound for these indices, and either form runs each index once.
     unsafe {
         if device.is_cpu() {
-            return for_ranges(len, TASK, &|range| {
-                range.for_each(|i| job.settle(i, job.follow(i, job.find(i))))
-            });
+            return on_cpu(len, job);
         }
         device.launch_blocks(code, len.div_ceil(THREADS * J::ITEMS), 0, &Each { job, len })
     }
+}
+
+/// # Safety
+/// The job is sound for each index below `len`, in host memory.
+pub(crate) unsafe fn on_cpu<J: Job>(len: usize, job: J) -> Result<()> {
+    // SAFETY: the job is sound for these indices, and each runs once.
+    for_ranges(len, TASK, &|range| range.for_each(|i| unsafe { job.settle(i, job.follow(i, job.find(i))) }))
 }

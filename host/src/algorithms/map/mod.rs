@@ -2,6 +2,7 @@
 //!
 //! A built-in op is a [fused] kernel of one step. A user's has two kernels of its own, since its elements may have any
 //! size. Contiguous columns go 16 bytes an access, starting where the output is aligned. A second kernel walks strides.
+//! But with a transposed input, a user's op of numbers is fused too, since that form goes through shared memory.
 
 mod cpu;
 pub(super) mod each;
@@ -84,14 +85,19 @@ where
     let [input, output] = sides;
     let device = input.device();
     // SAFETY: the op goes only to this device. A thread reads an element before it writes its result, and every form
-    // stays within the shape: `flat` as the columns are contiguous, and the others as `dims` holds their strides.
+    // stays within the shape: `flat` as the columns are contiguous, and the others as they have their strides. A fused
+    // job has the op's types, which are as numbers are, and overlaps only as a job may.
     unsafe {
         let step = Apply(admit(device, op)?);
         if input.len() == 0 {
             return Ok(());
         }
-        if matches!(F::__code().ptx, Ptx::BuiltIn) && !device.is_cpu() {
-            return one_step(Function::of::<F, I, O>(), bytes_of(&step.0), sides, [from, to]);
+        let is_built_in = matches!(F::__code().ptx, Ptx::BuiltIn);
+        if !device.is_cpu() && (is_built_in || !input.is_contiguous() && can_fuse::<F, I, O>()) {
+            let job = one_step(Function::of::<F, I, O>(), bytes_of(&step.0), sides, [from, to]);
+            if is_built_in || fused::is_tiled(&job) {
+                return fused::run(&job);
+            }
         }
         let mapping = Mapping::<_, I, O> { step, input: from, output: to, types: PhantomData };
         if input.is_contiguous() && output.is_contiguous() {
@@ -108,14 +114,24 @@ where
     }
 }
 
-/// # Safety
-/// As for [`apply`], with an admitted op that takes numbers and gives one.
-unsafe fn one_step(
+/// Whether a user's op can be a step of a fused kernel: it is small, gives one value, and each lies in memory as a number does.
+const fn can_fuse<F, I: Columns, O: Columns>() -> bool {
+    const fn are_words(sizes: &[usize], alignments: &[usize]) -> bool {
+        match (sizes, alignments) {
+            ([size @ ..=8, sizes @ ..], [alignment, alignments @ ..]) => *size == *alignment && are_words(sizes, alignments),
+            _ => sizes.is_empty(),
+        }
+    }
+    size_of::<F>() <= 1024 && O::SIZES.len() == 1 && are_words(I::SIZES, I::ALIGNMENTS) && are_words(O::SIZES, O::ALIGNMENTS)
+}
+
+/// The job of an op that gives one value, from the first side to the second.
+fn one_step<'a>(
     function: Table<Function>,
-    op: &Op,
-    [input, output]: [&Operands<'_>; 2],
+    op: &'a Op,
+    [input, output]: [&Operands<'a>; 2],
     [from, to]: [Pointers; 2],
-) -> Result<()> {
+) -> Job<'a> {
     let (inputs, output) = (input.columns(), &output.columns()[0]);
     let loads = inputs.iter().zip(1..).map(|(column, array)| Step {
         kind: Kind::Load(array),
@@ -128,7 +144,7 @@ unsafe fn one_step(
         size: output.size,
     };
     let arrays = inputs.iter().zip(from).map(|(column, pointer)| Array::of(column, pointer));
-    let job = Job {
+    Job {
         device: input.device(),
         formula: Formula {
             steps: loads.chain([call]).collect(),
@@ -140,9 +156,7 @@ unsafe fn one_step(
         arrays: [Array::of(output, to[0])].into_iter().chain(arrays).collect(),
         scalars: Vec::new(),
         ops: vec![op],
-    };
-    // SAFETY: the arrays are the two sides, with the op's types, and overlap only as a job's may. Nothing is reduced.
-    unsafe { fused::run(&job) }
+    }
 }
 
 /// Writes `op` of each index to the output.

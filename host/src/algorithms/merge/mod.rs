@@ -15,6 +15,7 @@ use crate::array::scratch::Scratch;
 use crate::code::launch::admit;
 use crate::error::Result;
 use crate::runtime::device::Device;
+use crate::runtime::workspace::Workspace;
 use std::marker::PhantomData;
 use warpcraft_kernels::io::columns::{Columns, Pointers};
 use warpcraft_kernels::io::fault::Fault;
@@ -29,7 +30,7 @@ use warpcraft_std::kernel::Kernel;
 struct Passes<'a, C, I> {
     device: &'a Device,
     merging: Merging<C, I>,
-    _scratch: [Scratch; 2],
+    _memory: (Scratch, Workspace),
 }
 
 impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
@@ -37,14 +38,16 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
 
     /// `device` has admitted the op. `fault` is what the kernels report if their splits contradict each other.
     fn new(device: &'a Device, op: C, len: usize, fault: Fault) -> Result<Self> {
-        let mut splits = Scratch::flat(device, 8, len.div_ceil(Self::TILE))?;
-        let mut broken = Scratch::zeros(device, 4, 1)?;
+        let tiles = len.div_ceil(Self::TILE);
+        let (mut scratch, workspace) = (Scratch::flat(device, 8, tiles + 1)?, Workspace::claim(device, 0, 0)?);
+        let splits = scratch.column_mut().ptr_mut(device);
         let merging = Merging {
             op,
             input: [[Global::NULL; _]; 2],
             output: [Global::NULL; _],
-            splits: splits.column_mut().ptr_mut(device),
-            broken: broken.column_mut().ptr_mut(device),
+            splits,
+            broken: splits.at(tiles),
+            ended: workspace.counter(),
             faults: device.faults()?,
             pair_tiles: Divisor::ONE,
             run: 0,
@@ -52,7 +55,7 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
             fault,
             types: PhantomData,
         };
-        Ok(Self { device, merging, _scratch: [splits, broken] })
+        Ok(Self { device, merging, _memory: (scratch, workspace) })
     }
 
     /// Merges pairs of runs that have `pair` elements between them, and `run` in the first.

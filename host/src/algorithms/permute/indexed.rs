@@ -1,12 +1,14 @@
 //! Gather and scatter. The kernels check each index, so no index can lead out of bounds.
 
 use crate::algorithms::common::keys::by_width;
-use crate::algorithms::map::each::each;
+use crate::algorithms::common::combiner;
+use crate::algorithms::map::each::{each, on_cpu};
+use warpcraft_std::kernel::Compiled;
 use crate::array::column::{Elements, FlatColumn, FlatColumnMut};
 use crate::error::Result;
 use warpcraft_kernels::io::fault::Fault;
 use warpcraft_kernels::io::quad::{Quad, piece};
-use warpcraft_kernels::permute::{Gather, Picks, Scatter, ScatterAdd};
+use warpcraft_kernels::permute::{CombiningAdd, Gather, Picks, Scatter, ScatterAdd};
 use warpcraft_std::atomic::AtomicNumber;
 use warpcraft_std::divisor::Divisor;
 
@@ -92,9 +94,17 @@ impl<'a> Picking<'a> {
         mut to: FlatColumnMut<'_>,
     ) -> Result<()> {
         let device = self.indices.device;
-        let (units, picks) = self.picks([&to, &from], size_of::<T>())?;
+        assert_eq!(self.tables, 1);
+        let (len, picks) = self.picks([&to, &from], size_of::<T>())?;
+        let (blocks, table) = combiner::plan::<T>(len, to.len(), device.limits());
         let job = ScatterAdd::<T> { source: from.ptr(device), target: to.ptr_mut(device), picks };
-        // SAFETY: `picks` has checked both sides' lengths, and they hold `T`s.
-        unsafe { each(device, units, job) }
+        // SAFETY: `picks` has checked both sides' lengths, and they hold `T`s. There is one table, so the source is in the
+        // order of the jobs. The shared memory holds the combiner's table.
+        unsafe {
+            if device.is_cpu() {
+                return on_cpu(len, job);
+            }
+            device.launch_blocks(CombiningAdd::<T>::__code(), blocks, table.bytes::<T>(), &CombiningAdd { job, len, table })
+        }
     }
 }

@@ -42,9 +42,11 @@ pub(crate) fn copy(mut to: ColumnMut<'_>, from: Column<'_>) -> Result<()> {
     }
     let matrices = Matrices::find(&copying.units, &to, &from).filter(|_| !device.is_cpu());
     match (copying.units.size, matrices) {
-        (1, Some(matrices)) => copying.packed::<1>(&matrices),
-        (2, Some(matrices)) => copying.packed::<2>(&matrices),
-        (4, Some(matrices)) => copying.packed::<4>(&matrices),
+        (1, Some(matrices)) if matrices.are_aligned => copying.packed::<1, true>(&matrices),
+        (2, Some(matrices)) if matrices.are_aligned => copying.packed::<2, true>(&matrices),
+        (4, Some(matrices)) if matrices.are_aligned => copying.packed::<4, true>(&matrices),
+        (1, Some(matrices)) => copying.packed::<1, false>(&matrices),
+        (2, Some(matrices)) => copying.packed::<2, false>(&matrices),
         (1, _) => copying.tiled::<u8>(),
         (2, _) => copying.tiled::<u16>(),
         (4, _) => copying.tiled::<u32>(),
@@ -68,22 +70,24 @@ struct Copying<'a> {
 
 impl Copying<'_> {
     /// Transposes the `matrices` that were found in `units`.
-    fn packed<const SIZE: usize>(&self, matrices: &Matrices) -> Result<()>
+    fn packed<const SIZE: usize, const ALIGNED: bool>(&self, matrices: &Matrices) -> Result<()>
     where
-        TransposePacked<SIZE>: Compiled<()>,
+        TransposePacked<SIZE, ALIGNED>: Compiled<()>,
     {
-        let tiles = [0, 1].map(|axis| matrices.shape[axis].div_ceil(TransposePacked::<SIZE>::TILE[axis]));
-        let kernel = TransposePacked::<SIZE> {
-            source: self.source.cast(),
-            target: self.target.cast(),
+        assert!(matrices.are_aligned || !ALIGNED);
+        let tiles = TransposePacked::<SIZE, ALIGNED>::tiles(matrices.shape);
+        let kernel = TransposePacked::<SIZE, ALIGNED> {
+            source: self.source,
+            target: self.target,
             batch: dims::walk(matrices.batch.iter().copied()),
             pitch: matrices.pitch,
             shape: matrices.shape,
             tiles: tiles.map(Divisor::new),
         };
         let blocks = tiles[0] * tiles[1] * dims::volume(&matrices.batch);
-        let (code, shared_bytes) = (TransposePacked::<SIZE>::__code(), TransposePacked::<SIZE>::SHARED_BYTES);
-        // SAFETY: the matrices cover both sides, and `Matrices::find` has checked that their rows are aligned quads.
+        let (code, shared_bytes) = (TransposePacked::<SIZE, ALIGNED>::__code(), TransposePacked::<SIZE, ALIGNED>::SHARED_BYTES);
+        // SAFETY: the matrices cover both sides, and `Matrices::find` has checked their alignment, and that each output
+        // row is longer than a quad.
         unsafe { self.device.launch_blocks(code, blocks, shared_bytes, &kernel) }
     }
 

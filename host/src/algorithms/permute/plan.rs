@@ -44,11 +44,13 @@ impl Units {
     }
 }
 
-/// A batch of plain transposes whose rows are all whole, aligned quads. Offsets are in quads.
+/// A batch of plain transposes. Offsets are in bytes.
 pub(super) struct Matrices {
     pub(super) shape: [usize; 2],
     pub(super) pitch: [isize; 2],
     pub(super) batch: Dims<2>,
+    /// Whether their rows are all whole, aligned quads.
+    pub(super) are_aligned: bool,
 }
 
 impl Matrices {
@@ -59,11 +61,11 @@ impl Matrices {
         let (shape, pitch) = ([rows.len, columns.len], [rows.strides[SOURCE], columns.strides[TARGET]]);
         let mut steps =
             batch.iter().flat_map(|dim| dim.strides).chain(pitch).chain(shape.map(|len| len as isize));
-        let aligned = steps.all(|step| step % quad == 0) && (to.address | from.address).is_multiple_of(16);
+        let are_aligned = steps.all(|step| step % quad == 0) && (to.address | from.address).is_multiple_of(16);
         // A thin matrix would leave most of each tile empty.
         let fills_tiles = shape.iter().all(|&len| len * units.size >= 192 || len >= 64);
-        batch.iter_mut().for_each(|dim| dim.strides = dim.strides.map(|stride| stride / quad));
-        (aligned && fills_tiles).then(|| Self { shape, pitch: pitch.map(|stride| stride / quad), batch })
+        batch.iter_mut().for_each(|dim| dim.strides = dim.strides.map(|stride| stride * units.size as isize));
+        fills_tiles.then(|| Self { shape, pitch: pitch.map(|stride| stride * units.size as isize), batch, are_aligned })
     }
 }
 

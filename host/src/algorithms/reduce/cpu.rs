@@ -5,8 +5,11 @@ use crate::algorithms::common::dims::{self, Dim, InOut, Runs, stepped};
 use crate::error::Result;
 use arrayvec::ArrayVec;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use warpcraft_kernels::collective::load_balance::Segments;
 use warpcraft_kernels::collective::cascade::{Batch, CPU_CHAIN, Cascade, Subtrees};
-use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS, Offsets, split};
+use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS, Offsets, at, split};
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::reduce::Reduction;
 
@@ -166,4 +169,39 @@ where
             outputs.iter().zip(totals).for_each(|(&at, total)| O::write_host(output, at, op.finish(total)));
         }
     })
+}
+
+/// Reduces each segment. If any offset is bad, all count as empty.
+///
+/// # Safety
+/// The inputs are contiguous and hold the segments' elements, and the output has an element for each segment.
+pub(super) unsafe fn segments<R, I, O>(reduction: &Reduction<R, I, O>, segments: &Segments) -> Result<()>
+where
+    R: Reduce<I::Item, Output = O::Item>,
+    I: Columns,
+    O: Columns,
+{
+    let (Reduction { op, input, output, .. }, are_good) = (reduction, AtomicBool::new(true));
+    let along = Runs::new(&[Dim { len: segments.len, strides: [1; MAX_COLUMNS] }]);
+    let rows = Rows { reduction, along, vectorises: R::COMMUTATIVE };
+    // SAFETY: each segment exists and belongs to one task. Its elements are read only once all offsets have been checked.
+    unsafe {
+        for_ranges(segments.count, TASK, &|mut task| {
+            are_good.fetch_and(task.all(|segment| segments.check(segment, segments.bounds(segment))), Relaxed);
+        })?;
+        let are_good = are_good.into_inner();
+        for_ranges(segments.count, (TASK / (segments.len / segments.count + 1)).max(1), &|task| {
+            for segment in task {
+                let [start, end] = if are_good { segments.bounds(segment).map(|at| at as usize) } else { [0; 2] };
+                let mut total = [op.identity()];
+                if end - start < 2 * LANES {
+                    let term = |index: usize| op.__map_at(index as u64, I::read_host(input, at(index)));
+                    total[0] = (start..end).fold(total[0], |total, index| op.combine(total, term(index)));
+                } else {
+                    rows.fold(&[at(0)], start..end, &mut total);
+                }
+                O::write_host(output, at(segment), op.finish(total[0]));
+            }
+        })
+    }
 }

@@ -1,4 +1,4 @@
-//! Reductions, of everything and along axes.
+//! Reductions: of everything, along axes and in segments.
 //!
 //! A whole reduction is one launch: each block leaves a partial, and the block that ends last combines them, as in the
 //! CUDA sample `threadFenceReduction`. Along axes the input is a table with a row for each output, which `plan` spreads
@@ -6,8 +6,14 @@
 
 mod cpu;
 mod plan;
+mod spliced;
+mod segments;
+
+pub(crate) use segments::reduce_segments;
 
 use crate::algorithms::common::dims::{self, Dim, Dims, InOut};
+use crate::algorithms::fused::{Reducer, bytes_of};
+use warpcraft_std::kernel::{Code, Ptx};
 use crate::array::operands::{Operands, OperandsMut, is_pack_aligned};
 use crate::array::source::{Sink, Source};
 use crate::code::launch::admit;
@@ -35,29 +41,6 @@ pub(crate) fn reduce<R, I, O>(
     op: R,
     input: &Operands<'_>,
     reduced: [bool; MAX_RANK],
-    output: OperandsMut<'_>,
-) -> Result<()>
-where
-    R: Reduce<I::Item, Output = O::Item>,
-    I: Columns,
-    O: Columns,
-{
-    expect_elements(R::__NEEDS_ELEMENTS, input.shape(), reduced)?;
-    reduce_or_identity::<R, I, O>(op, input, reduced, output)
-}
-
-/// Refuses an empty axis among those `reduced`, if the op has a `name` under which it needs elements.
-pub(crate) fn expect_elements(name: Option<&str>, shape: &[usize], reduced: [bool; MAX_RANK]) -> Result<()> {
-    let empty = (0..shape.len()).rfind(|&axis| reduced[axis] && shape[axis] == 0);
-    let Some((axis, name)) = empty.zip(name) else { return Ok(()) };
-    Err(error!(Shape, "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"))
-}
-
-/// [`reduce`], in which no elements give the identity's result whatever the op.
-pub(super) fn reduce_or_identity<R, I, O>(
-    op: R,
-    input: &Operands<'_>,
-    reduced: [bool; MAX_RANK],
     mut output: OperandsMut<'_>,
 ) -> Result<()>
 where
@@ -66,6 +49,7 @@ where
     O: Columns,
 {
     let (device, shape) = (input.device(), input.shape());
+    expect_elements(R::__NEEDS_ELEMENTS, shape, reduced)?;
     // SAFETY: the op goes only to the reduction below, on this device.
     let op = unsafe { admit(device, op) }?;
     let axes = |wanted: bool| {
@@ -105,10 +89,20 @@ where
             && along.iter().all(|dim| dim.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1))
         {
             flat(device, reduction, input.len())
+        } else if crate::knob("FUSED", 1) == 1 && matches!(R::__code(), Code { ptx: Ptx::BuiltIn, instance: [name, ..] } if name != "ranking") {
+            let op = (Reducer::of::<R, I, O>(), bytes_of(&op));
+            spliced::reduce(op, [input, &output.as_read()], [reduction.input, reduction.output], reduced)
         } else {
             along_axes(device, reduction, &kept, &along)
         }
     }
+}
+
+/// Refuses an empty axis among those `reduced`, if the op has a `name` under which it needs elements.
+pub(crate) fn expect_elements(name: Option<&str>, shape: &[usize], reduced: [bool; MAX_RANK]) -> Result<()> {
+    let empty = (0..shape.len()).rfind(|&axis| reduced[axis] && shape[axis] == 0);
+    let Some((axis, name)) = empty.zip(name) else { return Ok(()) };
+    Err(error!(Shape, "cannot take the {name} of no elements: axis {axis} of shape {shape:?} is empty"))
 }
 
 /// [`reduce`] of a whole vector into a vector of one element, on a device that launches kernels. For any other data it

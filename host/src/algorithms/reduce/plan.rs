@@ -24,6 +24,14 @@ pub(super) fn flat_blocks(tiles: usize, most: usize, limits: &Limits) -> usize {
     tiles.div_ceil(WARPS).min(limits.multiprocessors * FLAT_BLOCKS).min(most).max(1)
 }
 
+/// The blocks for a reduction in segments, with room for `most` seams, and the steps of its path that each warp takes.
+/// Stretches differ somewhat in cost, so they come in several waves.
+pub(super) fn stretches(steps: usize, pack: usize, most: usize, limits: &Limits) -> (usize, usize) {
+    let warps = WARPS * (limits.multiprocessors * 2 * FLAT_BLOCKS).min(most).max(1);
+    let stretch = steps.div_ceil(warps).max(64 * pack).min(limits.launch_len);
+    (steps.div_ceil(WARPS * stretch), stretch)
+}
+
 /// A stretch of every row that one launch takes. Positions in it fit 32 bits.
 #[derive(Debug)]
 pub(super) struct Piece {

@@ -8,17 +8,20 @@ use std::ops::Range;
 use warpcraft_kernels::collective::cascade::{CPU_CHAIN, Cascade, Subtrees};
 use warpcraft_kernels::io::columns::{Columns, Pointers, at};
 use warpcraft_kernels::ops::traits::Reduce;
-use warpcraft_kernels::scan::{Carry, Emit, Heads, Runs, Scanning};
+use warpcraft_kernels::scan::{Emit, Heads, Scanning};
+
+/// The number of heads in a stretch of elements, and the accumulator from the last one on.
+type Carry<A> = (u64, A);
 
 /// # Safety
 /// The input, unless it is `computed`, and the heads cover `len` elements in host memory. The output is writable, and has `len` elements, or
-/// for totals every place that `runs` gives.
+/// `room` totals.
 pub(super) unsafe fn scan<R, I, O>(
     scanning: &Scanning<R, I, O>,
     computed: Option<&Computed<'_>>,
     len: usize,
     heads: Heads,
-    runs: Runs,
+    room: usize,
 ) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
@@ -29,12 +32,12 @@ where
     let fold_from = |input: Pointers, range: Range<usize>, carry: Carry<R::Acc>, emits: bool| unsafe {
         // `acc` holds the current run's elements within one word of head flags. Its earlier ones are in `earlier`, whose
         // total is `before`. Adding each element to a long float total would lose it.
-        let (scanning, mut count) = (Scanning { input, ..*scanning }, carry.heads());
+        let (scanning, mut count) = (Scanning { input, ..*scanning }, carry.0 as usize);
         let combine = |a, b| scanning.op.combine(a, b);
         let mut subtrees = Subtrees::EMPTY;
         let mut earlier =
             Cascade::<_, CPU_CHAIN>::new(&mut subtrees, scanning.op.identity(), R::__IS_PAIRWISE);
-        let mut acc = carry.acc;
+        let mut acc = carry.1;
         let mut before = None;
         let whole =
             |before: Option<R::Acc>, acc| before.map_or(acc, |before| scanning.op.combine(before, acc));
@@ -43,7 +46,7 @@ where
             false => O::write_host(&scanning.output, at(index), scanning.op.finish(acc)),
         };
         let end_run = |count: usize, acc: R::Acc| {
-            _ = count.checked_sub(1).and_then(|run| runs.place(run)).map(|at| write(at, acc))
+            _ = count.checked_sub(1).filter(|&run| run < room).map(|at| write(at, acc))
         };
         for first in range.clone().step_by(32) {
             let (bits, mut position) = heads.from(first, 32);
@@ -73,7 +76,7 @@ where
         if emits && scanning.emit == Emit::Totals && range.end == len {
             end_run(count, whole(before, acc));
         }
-        Carry::new(count, whole(before, acc))
+        (count as u64, whole(before, acc))
     };
     let fold = |range: Range<usize>, carry: Carry<R::Acc>, emits: bool| match computed {
         Some(computed) => {
@@ -82,7 +85,7 @@ where
         None => fold_from(scanning.input, range, carry, emits),
     };
     let mut carries = Vec::<Carry<R::Acc>>::with_capacity(len.div_ceil(TASK));
-    let (slots, nothing) = (carries.as_mut_ptr(), || Carry::new(0, scanning.op.identity()));
+    let (slots, nothing) = (carries.as_mut_ptr(), || (0, scanning.op.identity()));
     // SAFETY: each task has its slot, which the first step writes.
     unsafe {
         for_ranges(len, TASK, &|range| {

@@ -21,7 +21,7 @@ use std::mem::MaybeUninit;
 use warpcraft_kernels::collective::look_back::LookBack;
 use warpcraft_kernels::io::columns::{Columns, Packed};
 use warpcraft_kernels::ops::traits::Reduce;
-use warpcraft_kernels::scan::{Carry, Emit, Heads, Runs, ScanColumns, ScanTiles, Scanning};
+use warpcraft_kernels::scan::{Emit, Heads, ScanColumns, ScanTiles, Scanning};
 use warpcraft_kernels::tuning::{THREADS, WARPS};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
@@ -53,11 +53,8 @@ pub(crate) struct Scan<'a, R: Reduce<I::Item>, I: Columns, O> {
 pub(crate) struct Tiles {
     len: usize,
     look_back: LookBack,
-    _memory: Buffer,
+    _memory: Option<Buffer>,
 }
-
-/// For a scan that writes a result for each element, and no totals.
-const NO_RUNS: Runs = Runs { room: 0, places: Global::NULL, placed: Global::NULL };
 
 impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, R, I, O> {
     /// An exclusive scan has an initial value, and no other does.
@@ -142,44 +139,44 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
                 return self.scan_columns(input, [heads.row.get(), inner], output);
             }
             // SAFETY: the heads cover the input, which is as long as the output, and this scan writes no totals.
-            unsafe { self.launch(Some(input), self.tiles(input.len())?, heads, NO_RUNS, output) }
+            unsafe { self.launch(input, self.tiles(input.len())?, heads, output) }
         })
     }
 
     /// Allocates the look-back for `len` elements.
     pub(crate) fn tiles(&self, len: usize) -> Result<Tiles> {
         let tiles = if self.device.is_cpu() { 0 } else { len.div_ceil(ScanTiles::<R, I, O>::TILE) };
-        let (look_back, _memory) = look_back::tree::<Carry<R::Acc>>(self.device, tiles)?;
+        let (look_back, _memory) = look_back::tree::<R::Acc>(self.device, tiles)?;
         Ok(Tiles { len, look_back, _memory })
     }
 
-    /// Scans flat columns, restarting at each head. An op that reads no column has no input.
+    /// Scans flat columns, restarting at each head.
     ///
     /// # Safety
-    /// `tiles` came from this scan, and any bits and ranks of `heads` cover its length. If the scan writes totals,
-    /// every place that `runs` gives is in the output; if not, the output has that length.
+    /// `tiles` came from this scan, and any bits and ranks of `heads` cover its length. Unless the scan writes totals,
+    /// the output has that length.
     pub(crate) unsafe fn launch(
         &self,
-        input: Option<&FlatOperands<'_>>,
+        input: &FlatOperands<'_>,
         Tiles { len, look_back, _memory }: Tiles,
         heads: Heads,
-        runs: Runs,
         output: FlatOperandsMut<'_>,
     ) -> Result<()> {
-        assert!(input.map_or(I::SIZES.is_empty(), |input| input.len() == len));
+        assert_eq!(input.len(), len);
+        let room = output.len();
         let scanning = self.arguments(input, output);
         if self.device.is_cpu() {
             // SAFETY: the input, the heads and the output cover `len` elements in host memory.
-            return unsafe { cpu::scan(&scanning, self.computed, len, heads, runs) };
+            return unsafe { cpu::scan(&scanning, self.computed, len, heads, room) };
         }
         let (tiles, pack) = (len.div_ceil(ScanTiles::<R, I, O>::TILE), ScanTiles::<R, I, O>::LEN);
         let aligned = [
             is_pack_aligned(&scanning.input, I::SIZES, 0, pack),
             is_pack_aligned(&scanning.output, if scanning.narrow { &[4] } else { O::SIZES }, 0, pack),
         ];
-        let kernel = ScanTiles { scanning, heads, runs, look_back, len, aligned };
+        let kernel = ScanTiles { scanning, heads, room, look_back, len, aligned };
         // SAFETY: the input, the heads and the output cover `len` elements, with the alignment that was just checked.
-        // The look-back is cleared, and has these tiles.
+        // The look-back is new, and has these tiles.
         unsafe { self.queue([tiles, ScanTiles::<R, I, O>::SHARED_BYTES, pack], &kernel) }
     }
 
@@ -193,7 +190,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
         assert!(input.len() == output.len() && input.len().is_multiple_of(len * inner));
         let columns = input.len() / len;
         let share_bits = (len / ScanColumns::<R, I, O>::ROWS).clamp(1, WARPS).ilog2();
-        let scanning = self.arguments(Some(input), output);
+        let scanning = self.arguments(input, output);
         let kernel = ScanColumns { scanning, inner: Divisor::new(inner), columns, len, share_bits };
         let blocks = columns.div_ceil(THREADS >> share_bits);
         // SAFETY: both sides are contiguous, and are whole matrices of `len` rows and `inner` columns.
@@ -220,14 +217,14 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
 
     fn arguments(
         &self,
-        input: Option<&FlatOperands<'_>>,
+        input: &FlatOperands<'_>,
         mut output: FlatOperandsMut<'_>,
     ) -> Scanning<R, I, O> {
         let narrow = O::SIZES == [8] && output.columns()[0].size == 4;
         Scanning {
             op: self.op,
             initial: self.initial.map_or(MaybeUninit::uninit(), MaybeUninit::new),
-            input: input.map_or([Global::NULL; _], |input| input.pointers::<I>(self.device)),
+            input: input.pointers::<I>(self.device),
             output: if narrow {
                 output.pointers_mut::<(u32,)>(self.device)
             } else {

@@ -5,12 +5,12 @@ use crate::array::scratch::Scratch;
 use crate::error::Result;
 use crate::runtime::device::Device;
 use std::ptr::with_exposed_provenance_mut;
-use warpcraft_kernels::select::{Rule, Selection};
+use warpcraft_kernels::select::{RANKED, Rule, Selection};
 
 /// # Safety
-/// The rule reads `len` elements in host memory, and writes outputs as long as `room` says. Any bits cover `len`.
+/// The rule reads `len` elements in host memory, and writes outputs as long as `room` says. Any bits and ranks cover `len`.
 pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>) -> Result<()> {
-    let &Selection { rule, len, room, sides, bits, .. } = selection;
+    let &Selection { rule, len, room, sides, bits, ranks, .. } = selection;
     let mut marks = Scratch::flat(device, size_of::<u32>(), len.div_ceil(32))?;
     let mut kept_before = Scratch::flat(device, size_of::<usize>(), len.div_ceil(TASK))?;
     let marks = with_exposed_provenance_mut::<u32>(marks.column_mut().address);
@@ -37,6 +37,15 @@ pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>) 
         })?;
         let kept = (0..len.div_ceil(TASK)).fold(0, |kept, task| kept + kept_before.add(task).replace(kept));
         selection.finish(kept);
+        for_ranges(if bits.address() != 0 { len } else { 0 }, TASK, &|range| {
+            let mut kept = kept_before.add(range.start / TASK).read();
+            for first in range.step_by(32) {
+                if first.is_multiple_of(RANKED) {
+                    ranks.at(first / RANKED).write(kept as u64);
+                }
+                kept += marks.add(first / 32).read().count_ones() as usize;
+            }
+        })?;
         for_ranges(if sides > 0 { len } else { 0 }, TASK, &|range| {
             let (start, kept) = (range.start, kept_before.add(range.start / TASK).read());
             let mut places = [kept, start - kept];

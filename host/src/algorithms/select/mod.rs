@@ -10,7 +10,7 @@ use crate::algorithms::common::look_back;
 use crate::algorithms::permute::contiguous::ContiguousInput;
 use crate::array::column::{Column, FlatColumnMut};
 use crate::array::operands::{FlatOperandsMut, Operands};
-use crate::array::scratch::Scratch;
+use crate::runtime::buffer::Buffer;
 use crate::code::launch::admit;
 use crate::error::Result;
 use crate::runtime::device::Device;
@@ -20,10 +20,16 @@ use warpcraft_kernels::io::columns::Columns;
 use warpcraft_kernels::io::indices::Indices;
 use warpcraft_kernels::ops::traits::Predicate;
 use warpcraft_kernels::scan::Heads;
-use warpcraft_kernels::select::{Kept, NewKeys, Nonzero, Passing, RANKED, Rule, Select, Selection};
+use warpcraft_kernels::select::{Kept, Masked, NewKeys, Nonzero, Passing, RANKED, Rule, Select, Selection};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Code, Compiled};
+
+fn pointer_to(mut count: FlatColumnMut<'_>) -> Global<u64> {
+    assert_eq!(count.len(), 1);
+    let device = count.device;
+    count.ptr_mut(device)
+}
 
 /// A selection from `len` elements. `rooms` has the length of each output: none, one for the elements that are kept,
 /// or a second for the others.
@@ -32,12 +38,11 @@ fn selection<R>(
     rule: R,
     len: usize,
     rooms: &[usize],
-    mut count: FlatColumnMut<'_>,
+    count: Global<u64>,
 ) -> Result<Selection<R>> {
-    assert_eq!(count.len(), 1);
     Ok(Selection {
         rule,
-        count: count.ptr_mut(device),
+        count,
         bits: Global::NULL,
         ranks: Global::NULL,
         faults: device.faults()?,
@@ -58,7 +63,7 @@ unsafe fn launch<R: Rule>(device: &Device, code: Code, selection: Selection<R>) 
     // With no elements one block still writes the count.
     let tiles = selection.len.div_ceil(Select::<R>::TILE).max(1);
     let (look_back, _memory) = look_back::tree::<usize>(device, tiles)?;
-    // SAFETY: the inputs and outputs are as long as the selection says. The look-back is cleared, and has these tiles.
+    // SAFETY: the inputs and outputs are as long as the selection says. The look-back is new, and has these tiles.
     unsafe { device.launch_blocks(code, tiles, Select::<R>::SHARED_BYTES, &Select { selection, look_back }) }
 }
 
@@ -79,7 +84,7 @@ pub(crate) fn passing<P: Predicate<I::Item>, I: Columns>(
     // SAFETY: the op goes only to this launch. The input has `len` elements, and the rooms are the outputs' lengths.
     unsafe {
         let rule = Passing::<P, I> { op: admit(device, op)?, input, output, types: PhantomData };
-        launch(device, P::__code(), selection(device, rule, len, &rooms, count)?)
+        launch(device, P::__code(), selection(device, rule, len, &rooms, pointer_to(count))?)
     }
 }
 
@@ -115,6 +120,15 @@ pub(crate) fn nonzero(
                 let (input, output) = (from.bytes(device), to.bytes_mut(device));
                 *kept = Kept { input, output, size: to.size, unit: from.unit().min(to.unit()) };
             }
+            // One column that moves an element at a time is read along with the mask. Any others are gathered.
+            if let [Kept { input, output, size: size @ ..=8, unit }, Kept { size: 0, .. }, ..] = columns[..] && size == unit {
+                return by_width!(size, K => {
+                    let rule = Masked::<K> { input: input.cast(), mask: flat.column().ptr(device), output: output.cast() };
+                    // SAFETY: the mask and the elements are `len` long, and `room` is the output's length. Both sides are
+                    // aligned for a `K`.
+                    unsafe { launch(device, Select::<Masked<K>>::__code(), selection(device, rule, len, &[room], pointer_to(count))?) }
+                });
+            }
             (Indices::NULL, room)
         }
     };
@@ -122,7 +136,7 @@ pub(crate) fn nonzero(
         // A float is zero whatever its sign bit.
         let magnitude = K::MAX >> u32::from(format.kind.is_float());
         let rule = Nonzero::<K> { input: flat.column().ptr(device), indices, columns, magnitude };
-        let selection = selection(device, rule, len, &[room], count)?;
+        let selection = selection(device, rule, len, &[room], pointer_to(count))?;
         // SAFETY: the numbers and any elements are `len` long, and `room` is the output's length. Each column's unit
         // divides its size and both its addresses.
         unsafe { launch(device, Select::<Nonzero<K>>::__code(), selection) }
@@ -136,37 +150,35 @@ pub(crate) fn unique(
     output: FlatColumnMut<'_>,
     count: FlatColumnMut<'_>,
 ) -> Result<()> {
-    new_keys(keys, format, Some(output), None, count)
+    // SAFETY: no heads are written.
+    unsafe { new_keys(keys, format, Some(output), (Global::NULL, Global::NULL), pointer_to(count)) }
 }
 
-fn new_keys(
+/// # Safety
+/// The count is writable. So are the bits and the ranks, which cover the keys, unless both are null.
+unsafe fn new_keys(
     keys: Column<'_>,
     format: KeyFormat,
     output: Option<FlatColumnMut<'_>>,
-    heads: Option<&mut RunHeads>,
-    count: FlatColumnMut<'_>,
+    (bits, ranks): (Global<u32>, Global<u64>),
+    count: Global<u64>,
 ) -> Result<()> {
     let (device, len) = (keys.device, keys.len());
     let flat = ContiguousInput::of(keys)?;
     let room = output.as_ref().map(|output| output.len());
-    let (bits, ranks) = heads.map_or((Global::NULL, Global::NULL), |RunHeads { bits, ranks }| {
-        (bits.column_mut().ptr_mut(device), ranks.column_mut().ptr_mut(device))
-    });
     by_width!(keys.size, K => {
         let output = output.map_or(Global::NULL, |mut output| output.ptr_mut(device));
         let rule = NewKeys::<K> { input: flat.column().ptr(device), output, ranking: format.ranking() };
         let selection = Selection { bits, ranks, ..selection(device, rule, len, room.as_slice(), count)? };
-        // SAFETY: there are `len` keys, any room is the output's length, and `RunHeads::find` sized any heads for `len`.
+        // SAFETY: there are `len` keys, any room is the output's length, and any heads cover the keys.
         unsafe { launch(device, Select::<NewKeys<K>>::__code(), selection) }
     })
 }
 
 /// The head flags of the runs of equal keys.
 pub(crate) struct RunHeads {
-    /// A bit for each key, set if it starts a run.
-    bits: Scratch,
-    /// The number of heads before each stretch of [`RANKED`] keys. The CPU form neither writes nor reads them.
-    ranks: Scratch,
+    heads: Heads,
+    _memory: Buffer,
 }
 
 impl RunHeads {
@@ -177,19 +189,17 @@ impl RunHeads {
         output: Option<FlatColumnMut<'_>>,
         count: Option<FlatColumnMut<'_>>,
     ) -> Result<Self> {
-        let (device, len) = (keys.device, keys.len());
-        let mut heads = Self {
-            bits: Scratch::flat(device, 4, len.div_ceil(32))?,
-            ranks: Scratch::flat(device, 8, len.div_ceil(RANKED))?,
-        };
-        let mut unwanted = Scratch::flat(device, 8, usize::from(count.is_none()))?;
-        new_keys(keys, format, output, Some(&mut heads), count.unwrap_or(unwanted.column_mut()))?;
-        Ok(heads)
+        // One allocation holds a count, the ranks and the bits.
+        let bits_start = 8 + 8 * keys.len().div_ceil(RANKED);
+        let memory = Buffer::scratch(keys.device, bits_start + 4 * keys.len().div_ceil(32))?;
+        let (bits, ranks) = (memory.global(bits_start..memory.bytes), memory.global(8..bits_start));
+        // SAFETY: the memory is new, and has a bit for each key and a rank for each `RANKED`.
+        unsafe { new_keys(keys, format, output, (bits, ranks), count.map_or(memory.global(0..8), pointer_to)) }?;
+        Ok(Self { heads: Heads { row: Divisor::ONE, bits, ranks }, _memory: memory })
     }
 
     /// The heads as a scan takes them.
     pub(crate) fn pointers(&self) -> Heads {
-        let (bits, ranks) = (self.bits.column(), self.ranks.column());
-        Heads { row: Divisor::ONE, bits: bits.ptr(bits.device), ranks: ranks.ptr(ranks.device) }
+        self.heads
     }
 }

@@ -245,6 +245,6 @@ pub(crate) fn sort_segments(
         segments_of(offsets.column(), order.column(), owners.column_mut())?;
         sort_pairs(owners.column_mut(), KeyFormat::UNSIGNED, rows, Values::from_iter([order.column_mut()]))?;
         reorder(keys, values, order.column(), rows)?;
-        check_offsets(offsets.column(), rows.len, None)
+        check_offsets(offsets.column(), rows.len)
     })
 }

@@ -10,8 +10,9 @@ use crate::algorithms::permute::transfer::download_vec;
 use crate::array::scratch::Scratch;
 use crate::error::Result;
 use crate::runtime::device::Device;
+use std::ops::RangeInclusive;
 use warpcraft_kernels::io::fault::{Fault, Faults};
-use warpcraft_kernels::stencil::{Array, LAST, OutOfReach, Pass, Point, RANK, Tiling};
+use warpcraft_kernels::stencil::{Array, LAST, OutOfReach, Packing, Pass, Point, RANK, Tiling};
 use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::divisor::SmallDivisor;
 
@@ -88,22 +89,25 @@ fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
     let sizes = job.sizes(step.stages.clone());
     let (pack, packs_stages) = (job.pack(step.stages.clone()), step.uses_packs(job));
 
-    // Whether, in every tile and row, the packs that start at the tile's corner are contiguous and aligned.
-    let has_packs = |array: &Array, shift: Point, size: usize| {
+    // How, in every tile and row, the packs that start at the tile's corner lie. Those of some sizes can be shifted.
+    let packing = |array: &Array, shift: Point, size: usize, shiftable: RangeInclusive<usize>| {
         let is_aligned = |bytes: usize| bytes.is_multiple_of((pack * size).min(16));
-        packs_stages
-            && array.strides[LAST] == size as isize
-            && is_aligned(array.at::<RANK>([0, 0, 0, shift[LAST]]).address())
+        let are_aligned = || is_aligned(array.at::<RANK>([0, 0, 0, shift[LAST]]).address())
             && (0..LAST).all(|axis| array.shape[axis] == 1 || is_aligned(array.strides[axis].unsigned_abs()))
-            && (tiles[LAST] == 1 || is_aligned(step.tile[LAST] * size))
+            && (tiles[LAST] == 1 || is_aligned(step.tile[LAST] * size));
+        match packs_stages && array.strides[LAST] == size as isize {
+            true if are_aligned() => Packing::Aligned,
+            true if shiftable.contains(&(pack * size)) && crate::knob("SHIFT", 3) >> (shiftable.start() / 16) & 1 == 1 => Packing::Unaligned,
+            _ => Packing::None,
+        }
     };
     Tiling {
         pass,
         tile: step.tile.map(|len| len as u32),
         tiles: tiles.map(|count| SmallDivisor::new(count as u32)),
         regions: shared::regions(job, step.stages.clone(), step.tile),
-        packs_source: has_packs(&pass.source, pass.shift, sizes[0]),
+        source: packing(&pass.source, pass.shift, sizes[0], 1..=16),
         packs_stages,
-        packs_target: has_packs(&pass.target, [0; RANK], sizes[sizes.len() - 1]),
+        target: packing(&pass.target, [0; RANK], sizes[sizes.len() - 1], 16..=16),
     }
 }

@@ -3,7 +3,9 @@
 use super::{Address, Arguments, Arithmetic, Instruction, Int, Operand, Program, Source, Word};
 use warpcraft_kernels::fused::MOST_WORDS;
 use warpcraft_kernels::io::quad::Quad;
+use crate::algorithms::common::keys::by_width;
 use warpcraft_std::global::Global;
+use warpcraft_std::number::Number;
 use warpcraft_std::warp::{self, FULL_MASK};
 use warpcraft_std::{shared, thread};
 
@@ -84,7 +86,7 @@ impl<'a> Thread<'a> {
     unsafe fn execute(&mut self, body: &[Instruction]) {
         for instruction in body {
             // SAFETY: a sound program stays within its arrays, has no race, brings whole warps and blocks to its
-            // collectives, and gives each fragment its own op and what that takes. Shared memory is accessed by words.
+            // collectives, and gives each fragment its own op and what that takes.
             unsafe {
                 match *instruction {
                     Instruction::Read { to, source } => {
@@ -121,7 +123,10 @@ impl<'a> Thread<'a> {
                         let mut loaded = Quad([0; 4]);
                         match self.locate(address) {
                             Ok(from) => from.read_bytes((&raw mut loaded).cast(), bytes, bytes),
-                            Err(offset) => loaded.0[0] = shared::dynamic(offset, 1).read(0),
+                            Err(offset) => by_width!(bytes, K => {
+                                let value: u64 = shared::dynamic::<K>(offset, 1).read(0).cast();
+                                loaded.0[..2].copy_from_slice(&halves(value))
+                            }),
                         }
                         self.set_words(to, &loaded.0);
                     }
@@ -130,7 +135,9 @@ impl<'a> Thread<'a> {
                             Quad(std::array::from_fn(|k| from.get(k).map_or(0, |&word| self.word(word))));
                         match self.locate(address) {
                             Ok(to) => to.write_bytes((&raw const words).cast(), bytes, bytes),
-                            Err(offset) => shared::dynamic(offset, 1).write(0, words.0[0]),
+                            Err(offset) => by_width!(bytes, K => {
+                                shared::dynamic::<K>(offset, 1).write(0, self.joined(from[0], from[from.len() - 1]).cast())
+                            }),
                         }
                     }
                     Instruction::Shuffle { to, from, bits } => {

@@ -156,7 +156,7 @@ enum Instruction {
         b: Word,
         selector: u16,
     },
-    /// One aligned access of 1, 2, 4, 8 or 16 bytes.
+    /// One aligned access of 1, 2, 4 or 8 bytes, or in an array of 16.
     Load {
         to: Vec<u32>,
         address: Address,

@@ -23,6 +23,8 @@ pub(crate) const ALIGN: usize = 256;
 /// The size of a handle's workspace, and the bytes at its front that are zero between kernels.
 pub(crate) const WORKSPACE_BYTES: usize = 256 << 10;
 pub(crate) const WORKSPACE_ZEROS: usize = 17 << 10;
+/// The size of a handle's look-back tree.
+pub(crate) const TREE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Memory {
@@ -219,6 +221,11 @@ pub(crate) trait Backend: Send + Sync {
     /// [`WORKSPACE_BYTES`] for the length of one kernel, which must leave [`WORKSPACE_ZEROS`] as it finds them.
     /// Kernels on a queue never overlap, so threads that share the handle can share this too.
     fn workspace(&self) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// [`TREE_BYTES`] for one kernel's look-back, shared as the workspace is, and an epoch that none of its words has.
+    fn tree(&self) -> Result<Option<(usize, u32)>> {
         Ok(None)
     }
 

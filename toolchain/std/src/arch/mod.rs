@@ -56,6 +56,9 @@ pub(crate) enum Atomic {
     Exchange(u64),
     Add,
     AddFloat,
+    /// The two additions with no result, so that the thread need not wait.
+    Accumulate,
+    AccumulateFloat,
     MinUnsigned,
     MaxUnsigned,
     MinSigned,

@@ -158,7 +158,7 @@ impl Generator<'_> {
             let exists = self.code.less(first.plus(32 * number), len);
             Pack { position: self.code.choose(exists, first.plus(32 * number), 0.into()), exists }
         };
-        let tile = Tile { packs: (0..packs).map(pack).collect(), vector: 1 };
+        let tile = Tile::new((0..packs).map(pack), 1);
         self.compute_rows(0);
         self.compute_tile(&tile, 0);
 
@@ -197,7 +197,7 @@ impl Generator<'_> {
         let (first, vector) = (self.code.position(), self.recipe.schedule.vector.min(count));
         let packs = (0..count).step_by(vector).map(|k| Pack { position: first.plus(k), exists: 1.into() });
         self.compute_rows(0);
-        self.compute_tile(&Tile { packs: packs.collect(), vector }, 0);
+        self.compute_tile(&Tile::new(packs, vector), 0);
         let output = self.recipe.formula.outputs[0];
         let words = (0..count).flat_map(|element| self.value(output, element)).collect();
         self.code.pack(words, self.recipe.formula.steps[output].size)
@@ -252,7 +252,7 @@ impl Generator<'_> {
             let position = this.code.choose(is_head, this.lane, in_tail);
             let exists = this.code.less(position, len);
             this.when(exists, |this| {
-                take(this, &Tile { packs: vec![Pack { position, exists: 1.into() }], vector: 1 })
+                take(this, &Tile::new([Pack { position, exists: 1.into() }], 1))
             });
         });
         self.swap_edge_values();

@@ -1,6 +1,6 @@
 //! Writes the program of a [`Recipe`].
 //!
-//! `kernels.rs` has each form of kernel, which reads as its algorithm. They are made of `tile.rs`, which loads, computes and
+//! `kernels.rs` and `tiled.rs` have each form of kernel, which reads as its algorithm. They are made of `tile.rs`, which loads, computes and
 //! stores a thread's elements, and `reduce.rs`, which folds those and combines the threads' accumulators. `packed.rs`
 //! has shorter forms of some maps of narrow elements.
 
@@ -8,6 +8,7 @@ mod kernels;
 mod packed;
 mod reduce;
 mod tile;
+mod tiled;
 
 use super::formula::{Level, Sink};
 use super::recipe::{Recipe, Slot, Stride};
@@ -23,6 +24,7 @@ pub(super) fn kernel(recipe: &Recipe) -> (Spliced, usize) {
     match (recipe.formula.sink, recipe.schedule.form) {
         (Sink::Kept(mask), _) => generator.compacting(mask),
         (_, Form::Once) => generator.once(),
+        (_, Form::Tiled { across, .. }) => generator.tiled(across),
         (_, Form::Looped { split }) => generator.looped(split),
         (_, Form::Resident { blocks, sure, .. }) => generator.resident(blocks, sure),
     }

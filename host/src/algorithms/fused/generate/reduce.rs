@@ -7,7 +7,7 @@ use crate::algorithms::fused::formula::Kind;
 use crate::algorithms::fused::function::{Reducer, Table};
 use crate::algorithms::fused::recipe::Slot;
 use crate::algorithms::fused::schedule::{Form, Schedule};
-use crate::code::program::{Index, Word};
+use crate::code::program::{Index, Operand, Word};
 use warpcraft_kernels::fused::{Await, BATCH, Publish};
 
 /// One reduction's accumulator for one of a thread's rows. Its registers change in place.
@@ -56,12 +56,19 @@ impl Generator<'_> {
             if acc.reducer.batch.exists && !is_masked {
                 // The elements that exist come before those that do not.
                 for batch in elements.chunks(BATCH) {
-                    let len =
-                        batch.iter().fold(0.into(), |len, &element| self.code.add(len, pack(element).exists));
+                    let is_one_pack = batch[0] / tile.vector == batch[batch.len() - 1] / tile.vector;
+                    let mut len = || batch.iter().fold(0.into(), |len, &element| self.code.add(len, pack(element).exists));
+                    let len = if is_one_pack { batch.len().into() } else { len() };
                     let mut from = [&acc.words, &self.code.split(len)[..1]].concat();
                     from.extend(
                         batch.iter().cycle().take(BATCH).flat_map(|&element| self.arguments(inputs, element)),
                     );
+                    if acc.reducer.is_indexed {
+                        let start = batch[0] / tile.vector;
+                        let offset = |element: usize| (element / tile.vector - start) * tile.step + element % tile.vector / rows;
+                        from.extend(self.code.split(tile.packs[start].position));
+                        from.extend(batch.iter().cycle().take(BATCH).map(|&element| Operand::Constant(offset(element) as u32)));
+                    }
                     self.when(pack(batch[0]).exists, |this| {
                         this.code.call_into(&acc.words, acc.reducer.batch, acc.op, from)
                     });

@@ -4,7 +4,7 @@ use super::{Generator, Value};
 use crate::algorithms::fused::formula::{Kind, Sink, Step};
 use crate::algorithms::fused::recipe::{Access, Slot, Stride};
 use crate::algorithms::fused::schedule::Form;
-use crate::code::program::{Index, Word};
+use crate::code::program::{Index, Source, Word};
 use std::ops::Range;
 use warpcraft_kernels::io::port::words_of;
 
@@ -21,6 +21,16 @@ pub(super) struct Pack {
 pub(super) struct Tile {
     pub(super) packs: Vec<Pack>,
     pub(super) vector: usize,
+    /// In a reduction, the positions from each pack to the next.
+    pub(super) step: usize,
+    /// In a tiled kernel, where each pack's first element is in the staged copy of a transposed array.
+    pub(super) cells: Vec<Index>,
+}
+
+impl Tile {
+    pub(super) fn new(packs: impl IntoIterator<Item = Pack>, vector: usize) -> Self {
+        Self { packs: packs.into_iter().collect(), vector, step: 0, cells: Vec::new() }
+    }
 }
 
 /// One column of a result whose columns have these sizes.
@@ -43,22 +53,22 @@ impl Generator<'_> {
             let exists = self.code.less(position, end);
             Pack { position: self.code.choose(exists, position, first.plus((sure - 1) * step)), exists }
         };
-        Tile {
-            packs: (0..self.recipe.schedule.packs).map(pack).collect(),
-            vector: self.recipe.schedule.vector,
-        }
+        Tile { step, ..Tile::new((0..self.recipe.schedule.packs).map(pack), self.recipe.schedule.vector) }
+    }
+
+    /// Divides an index by the length in a slot, and returns the remainder.
+    pub(super) fn take_digit(&mut self, index: &mut Index, divisor: Slot) -> Index {
+        let [len, multiplier, shift] = [0, 1, 2].map(|word| self.code.read(Source::Slot(self.recipe.slot(divisor) + word)));
+        let quotient = self.code.divide(*index, multiplier, shift);
+        let whole = self.code.multiply(quotient, len);
+        self.code.subtract(std::mem::replace(index, quotient), whole)
     }
 
     /// An index as a coordinate along each of some dimensions.
     pub(super) fn coordinates(&mut self, mut index: Index, dims: Range<usize>) -> Vec<Index> {
         let mut coordinates = Vec::new();
         for dim in dims.start..dims.end - 1 {
-            let [len, multiplier, shift] =
-                [Slot::Dim, Slot::Multiplier, Slot::Shift].map(|slot| self.slot(slot(dim)));
-            let quotient = self.code.divide(index, multiplier, shift);
-            let whole = self.code.multiply(quotient, len);
-            coordinates.push(self.code.subtract(index, whole));
-            index = quotient;
+            coordinates.push(self.take_digit(&mut index, Slot::Dim(dim)));
         }
         coordinates.push(index);
         coordinates
@@ -95,9 +105,12 @@ impl Generator<'_> {
 
     /// The values of a step that is a load or an offset, for the pack at an offset.
     fn load_pack(&mut self, kind: Kind, array: usize, offset: Index, vector: usize) -> Vec<Value> {
-        let Access { size, is_vector, strides, .. } = self.recipe.arrays[array];
-        if is_vector && vector > 1 {
-            let words = self.code.load(Some(array), offset, size, vector * size);
+        let Access { size, is_vector, skew, strides, .. } = self.recipe.arrays[array];
+        if is_vector && vector > 1 || skew.is_some() && vector * size >= 4 {
+            let words = match skew {
+                Some(skew) => self.code.load_skewed(array, offset, [size, vector * size, skew]),
+                None => self.code.load(Some(array), offset, size, vector * size),
+            };
             return (0..vector).map(|k| self.code.part(&words, k * size, size)).collect();
         }
         let distinct = if strides[self.inner()] == Stride::Zero { 1 } else { vector };
@@ -223,11 +236,13 @@ impl Generator<'_> {
         for (p, (pack, coordinates)) in tile.packs.iter().zip(&places).enumerate() {
             let until = (p + 1).next_multiple_of(together);
             let until = if until < sure { until } else { places.len() };
-            for coordinates in &places[std::mem::replace(&mut loaded, until)..until] {
+            for (pack, coordinates) in places[..until].iter().enumerate().skip(std::mem::replace(&mut loaded, until)) {
                 for &number in &due {
                     if let kind @ (Kind::Load(array) | Kind::Offset(array)) = formula.steps[number].kind {
-                        let offset = self.pack_offset(array, coordinates);
-                        let values = self.load_pack(kind, array, offset, vector);
+                        let values = self.load_staged(array, tile, pack).unwrap_or_else(|| {
+                            let offset = self.pack_offset(array, coordinates);
+                            self.load_pack(kind, array, offset, vector)
+                        });
                         self.values[number].extend(values);
                     }
                 }

@@ -4,6 +4,7 @@
 //! choice depends on shape, strides and device alone, so the same input gives the same bits.
 
 mod resident;
+mod tiled;
 
 pub(super) use resident::longest_resident_row;
 
@@ -29,6 +30,9 @@ fn floor_power_of_two(n: usize) -> usize {
 pub(super) enum Form {
     /// Each thread takes one tile, and nothing is reduced.
     Once,
+    /// Nothing is reduced, and each block takes a box over the first dimension and the one `across`. The inputs that run
+    /// along the latter, each with its bit in `staged`, come through shared memory. `lanes` threads share a row of the box.
+    Tiled { across: usize, staged: u32 },
     /// Threads loop over a row's tiles. If the row is `split` among blocks, the last of them combines their partials.
     Looped { split: bool },
     /// A row stays in the registers of so many blocks. A thread that has any elements has its first `sure` packs.
@@ -80,7 +84,7 @@ impl Scheduler<'_> {
     }
 
     /// Whether an array's packs are contiguous, and all aligned as its first is. Any `lead` says where they start.
-    fn has_vectors(&self, array: &Array, vector: usize, lead: Option<usize>) -> bool {
+    pub(super) fn has_vectors(&self, array: &Array, vector: usize, lead: Option<usize>) -> bool {
         let lead_stride = |dim: Dim| lead.map_or(0, |lead| self.space.stride(&self.job.arrays[lead], dim));
         let inner = if self.space.is_across { 0 } else { self.space.kept.len() };
         let fits = |(number, dim)| match self.space.stride(array, dim) {
@@ -276,7 +280,7 @@ impl Scheduler<'_> {
             return self.compacting();
         }
         if formula.reductions().next().is_none() {
-            return self.once();
+            return self.tiled().unwrap_or_else(|| self.once());
         }
         let words = formula.reductions().map(|(_, reducer, _)| reducer.words()).sum();
         let is_blocked = formula.reductions().any(|(_, reducer, _)| !reducer.is_commutative);

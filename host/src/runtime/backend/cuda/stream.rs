@@ -7,12 +7,12 @@ use super::spliced::Spliced;
 use super::status::{check, fetch};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::runtime::backend::{
-    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, WORKSPACE_BYTES,
-    WORKSPACE_ZEROS,
+    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, TREE_BYTES, WORKSPACE_BYTES,
 };
 use cust::sys;
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -32,6 +32,8 @@ pub(super) struct Stream {
     handle: Handle,
     owned: bool,
     workspace: OnceLock<usize>,
+    /// The look-backs that have used the tree, which lies after the workspace.
+    epochs: AtomicU32,
     /// The kernels queued since the last wait. If there is a trap, one of them is likely to blame.
     queued: Mutex<Vec<&'static str>>,
 }
@@ -72,6 +74,7 @@ impl Stream {
             handle: Handle(gpu, raw),
             owned: given.is_none(),
             workspace: OnceLock::new(),
+            epochs: AtomicU32::new(0),
             queued: Mutex::default(),
         })
     }
@@ -326,11 +329,11 @@ impl Backend for Stream {
                 return Ok(None);
             }
             if self.workspace.get().is_none() {
-                let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES)?;
+                let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES + TREE_BYTES)?;
                 // SAFETY: it was just allocated, and is freed only if it never became the workspace.
                 unsafe {
                     let cleared =
-                        check(sys::cuMemsetD8Async(address, 0, WORKSPACE_ZEROS, raw), "clear memory");
+                        check(sys::cuMemsetD8Async(address, 0, WORKSPACE_BYTES + TREE_BYTES, raw), "clear memory");
                     if cleared.is_err() || self.workspace.set(address as usize).is_err() {
                         sys::cuMemFreeAsync(address, raw);
                     }
@@ -339,6 +342,17 @@ impl Backend for Stream {
             }
             Ok(self.workspace.get().copied())
         })
+    }
+
+    fn tree(&self) -> Result<Option<(usize, u32)>> {
+        let Some(start) = self.workspace()?.map(|workspace| workspace + WORKSPACE_BYTES) else { return Ok(None) };
+        // Epochs come round after 2³¹ launches and are never zero. The tree is cleared twice in that time.
+        let number = self.epochs.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
+        if number.is_multiple_of(1 << 30) {
+            // SAFETY: the tree is allocated, and between two kernels it holds nothing but a counter that is zero.
+            unsafe { self.zero(start, TREE_BYTES) }?;
+        }
+        Ok(Some((start, number | 1 << 31)))
     }
 
     fn raw_stream(&self) -> Option<*mut c_void> {

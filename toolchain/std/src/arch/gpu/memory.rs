@@ -174,7 +174,7 @@ pub(crate) unsafe fn prefetch(at: Address) {
 
 macro_rules! atomics {
     ($name:ident, $word:ty, $class:ident, $bits:literal) => {
-        /// A relaxed atomic at device scope. Returns the old bits, except for a store.
+        /// A relaxed atomic at device scope. Returns the old bits, except for a store or an accumulation.
         #[inline(always)]
         pub(crate) unsafe fn $name(at: Address, op: Atomic, value: $word) -> $word {
             let mut old: $word = 0;
@@ -183,6 +183,14 @@ macro_rules! atomics {
                     in_space!(
                         at, "atom.relaxed.gpu.global" | "atom.relaxed.cta.shared",
                         concat!($op, $bits, " {}, [{at}], {};"), lateout($class) old, in($class) value
+                    )
+                };
+            }
+            macro_rules! accumulate {
+                ($op:literal) => {
+                    in_space!(
+                        at, "red.relaxed.gpu.global" | "red.relaxed.cta.shared",
+                        concat!($op, $bits, " [{at}], {};"), in($class) value
                     )
                 };
             }
@@ -205,6 +213,8 @@ macro_rules! atomics {
                     Atomic::Swap => update!(".exch.b"),
                     Atomic::Add => update!(".add.u"),
                     Atomic::AddFloat => update!(".add.f"),
+                    Atomic::Accumulate => accumulate!(".add.u"),
+                    Atomic::AccumulateFloat => accumulate!(".add.f"),
                     Atomic::MinUnsigned => update!(".min.u"),
                     Atomic::MaxUnsigned => update!(".max.u"),
                     Atomic::MinSigned => update!(".min.s"),
