@@ -1,4 +1,4 @@
-//! One allocation that holds every array of a case, so that the peer programs can map it and work on the same data.
+//! One allocation that holds every array of a case, so that the peer programs can map it and take the same data.
 
 use crate::case::{Array, Outcome};
 use bytemuck::Pod;

@@ -79,7 +79,11 @@ impl Run {
         let wanted = (20.0 * 10f64.powf(options.sizes[1])) as usize + (1 << 20);
         // The rest is for our scratch and the peers'.
         let mut arena = Arena::new(device, wanted.min(device.free_memory()? / 4))?;
+        if device.is_gpu() {
+            timing::stay_on_one_core();
+        }
         let peers = arena.handle()?.map(peers::start).unwrap_or_default();
+        let peers = if std::env::var("K_ALONE").is_ok() { Vec::new() } else { peers }; // KNOB
         let bytes = (arena.bytes / 2).min(1 << 30) & !511;
         let halves = [0, bytes].map(|offset| Place { offset, bytes });
         let mut arrays = arena.lend(&halves);
@@ -108,6 +112,7 @@ impl Run {
                 Ok((trial.time_ours()?, trial.time_peers(&mut self.peers)?))
             };
             let (ms, peers) = time().map_err(|error| format!("{name}: {error}"))?;
+            let name = format!("{name} h{:.1}", trial.host_us()?); // KNOB
             let copy_ms = case.bytes as f64 / self.copy_rate;
             return Ok(Row { family: family.name, name, target: case.target, ms, copy_ms, peers });
         }

@@ -14,3 +14,16 @@ pub fn median_ms(mut run: impl FnMut() -> Outcome<f64>) -> Outcome<f64> {
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])
 }
+
+/// Keeps this thread, and the peers that it starts, on one core. A small call's time differs by microseconds from core to core.
+pub fn stay_on_one_core() {
+    // The pool's threads start first, and so keep every core.
+    rayon::current_num_threads();
+    // SAFETY: an empty set is all zeros, and the call only reads it.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        let mut cores = std::mem::zeroed();
+        libc::CPU_SET(libc::sched_getcpu().max(0) as usize, &mut cores);
+        libc::sched_setaffinity(0, size_of_val(&cores), &cores);
+    }
+}

@@ -17,7 +17,6 @@
 
 use crate::fused::{Arrive, Await, Pasted, Place, Publish, Rank, Ticket};
 use crate::group::histogram::Histogram;
-use crate::group::run_lengths::RunLengths;
 use crate::group::segments::{CheckOffsets, SegmentOf};
 use crate::io::quad::Quad;
 use crate::map::each::Each;
@@ -32,9 +31,9 @@ use crate::ops::reductions::{All, Any, ArgMax, ArgMin, CountNonzero, Dot, Max, M
 use crate::ops::reductions::{Real, Wide};
 use crate::ops::statistics::{L2Norm, Mean, Variance};
 use crate::ops::traits::{CompareKey, GenerateKey, MapKey, ReduceKey};
-use crate::permute::{CombiningAdd, Gather, PermuteTiled, Scatter, TransposePacked};
+use crate::permute::{CombiningAdd, Gather, PermuteDirect, PermuteTiled, Scatter, TransposePacked};
 use crate::search::Search;
-use crate::select::{Masked, NewKeys, Nonzero, Select};
+use crate::select::{Masked, NewKeys, Nonzero, RunLengths, Select};
 use crate::sort::{
     Buckets, FloatKeysOnly, LocalSort, SortFew, SortHistogram, SortPass, SortRows, SortSample, TopKIndices,
 };
@@ -255,9 +254,15 @@ registry! {
     // select
     "key" [T: Key] Select<Masked<T>> as () => kernel_entry("select_masked");
     "key" [T: Key] Select<NewKeys<T>> as () => kernel_entry("select_new_keys");
+    "key" [T: Key] RunLengths<T> as () => kernel_entry("run_lengths");
     "key" [T: Key] Select<Nonzero<T>> as () => kernel_entry("select_nonzero");
 
     // permute
+    "1" [] Each<PermuteDirect<u8>> as () => kernel_entry("permute_direct");
+    "2" [] Each<PermuteDirect<u16>> as () => kernel_entry("permute_direct");
+    "4" [] Each<PermuteDirect<u32>> as () => kernel_entry("permute_direct");
+    "8" [] Each<PermuteDirect<u64>> as () => kernel_entry("permute_direct");
+    "16" [] Each<PermuteDirect<Quad>> as () => kernel_entry("permute_direct");
     "1" [] PermuteTiled<u8> as () => kernel_entry("permute_tiled");
     "2" [] PermuteTiled<u16> as () => kernel_entry("permute_tiled");
     "4" [] PermuteTiled<u32> as () => kernel_entry("permute_tiled");
@@ -338,5 +343,4 @@ registry! {
     "number" [T: Number] Histogram<T> as () => kernel_entry("histogram");
     "any" [] Each<CheckOffsets> as () => kernel_entry("check_offsets");
     "any" [] Each<SegmentOf> as () => kernel_entry("segment_of");
-    "all" [] RunLengths as () => kernel_entry("run_lengths");
 }

@@ -31,14 +31,14 @@ pub(crate) const fn axes_blocks(acc_size: usize, sizes: &[usize], is_pairwise: b
     }
 }
 
-/// In a reduction of segments, the most packs of one that a single lane takes, and of one that [`SEGMENT_GROUP`] lanes take.
-/// A longer one gets the whole warp.
-pub(crate) const SEGMENT_PACKS: [u32; 2] = [8, 128];
+/// In a reduction of segments, the most packs of one that a single lane takes; the same if many of the warp's are that long; and
+/// the most that [`SEGMENT_GROUP`] lanes take. A longer one gets the whole warp.
+pub(crate) const SEGMENT_PACKS: [u32; 3] = [8, 40, 256];
 pub(crate) const SEGMENT_GROUP: u32 = 8;
 
 /// The `Kernel::BLOCKS` of a reduction of segments.
 pub(crate) const fn segment_blocks(acc_size: usize, inputs: usize) -> u32 {
-    if acc_size <= 8 && inputs == 1 { 4 } else { 1 }
+    if acc_size <= 8 && inputs == 1 { 3 } else { 1 }
 }
 
 /// The elements that a thread of a permute moves in each tile: 64 bytes, but at most 16 loads.
@@ -71,6 +71,7 @@ pub(crate) const fn scan_blocks(
 ) -> u32 {
     match acc_size {
         ..=4 if pack_bytes <= 16 && pack_len == 4 => 5 + is_sum as u32,
+        ..=8 if pack_bytes <= 16 && is_sum => 5,
         16 if is_pairwise => 3,
         _ => 1,
     }
@@ -86,18 +87,19 @@ pub(crate) const fn scan_rows(size: usize, acc_size: usize, is_sum: bool, is_var
     }
 }
 
-/// The elements that a thread of a selection takes. It is a power of two.
+/// The most elements that a thread of a selection takes: 128 bytes. It is a power of two.
 pub const fn select_items(size: usize) -> usize {
-    1 << clamp(128 / size, 1, 32).ilog2()
+    1 << clamp(128 / size, 1, 128).ilog2()
 }
 
-/// The `Kernel::BLOCKS` of a selection of elements of `size` bytes, for each of which it loads `loaded`.
-pub(crate) const fn select_blocks(size: usize, loaded: usize) -> u32 {
-    match (size, loaded) {
-        (4, 4) => 6,
-        (4, 8) => 4,
-        _ => 1,
-    }
+/// Of those, the elements that it loads at once. They take up to 16 registers.
+pub(crate) const fn select_batch(words: usize, items: usize) -> usize {
+    1 << clamp(16 / words, 1, items).ilog2()
+}
+
+/// The `Kernel::BLOCKS` of a selection. Shared memory holds six tiles.
+pub(crate) const fn select_blocks(words: usize) -> u32 {
+    if words <= 3 { 6 } else { 1 }
 }
 
 /// The elements that a thread merges. An odd number keeps the threads' places in different banks.
@@ -108,14 +110,14 @@ pub const fn merge_items(size: usize) -> usize {
 /// The `Kernel::BLOCKS` of a merge pass. A comparator with many fields needs more registers.
 pub(crate) const fn merge_blocks(size: usize, op_size: usize) -> u32 {
     match (size, op_size) {
-        (4, ..=8) => 4,
+        (..=4, ..=8) | (8, 0) => 4,
         (4, _) => 3,
         _ => 1,
     }
 }
 
 /// The needles that a thread searches for at once.
-pub(crate) const SEARCH_ITEMS: usize = 8;
+pub(crate) const SEARCH_ITEMS: usize = 6;
 
 /// The elements that a thread takes where a block sorts short rows or a sample.
 pub const ROW_ITEMS: usize = 9;
@@ -184,6 +186,8 @@ pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> Pass
 /// What the host chooses by architecture.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
+    /// The units for each multiprocessor below which a copy between layouts takes no tiles.
+    pub direct_copy_below: usize,
     /// The variant of pass for large inputs. It is not [`Shape::Small`].
     pub shape: Shape,
     /// The keys for each multiprocessor below which a pass has short tiles.
@@ -202,6 +206,7 @@ pub struct Tuning {
 impl Tuning {
     /// For any card that has not been measured.
     pub const DEFAULT: Self = Self {
+        direct_copy_below: 16 << 10,
         shape: Shape::Portable,
         small_below: 4 << 10,
         few_keys: 64,

@@ -72,7 +72,8 @@ def reduce(op: str, x: Tensor, out: Tensor) -> Way:
         return Way("PyTorch", lambda: torch.sum(x, 1, dtype=out.dtype, out=out))
     if op != "variance":
         return Way("PyTorch", partial(torch.amax if op == "max" else torch.argmax, x, 1, out=out))
-    own = torch.empty_like(out, dtype=x.dtype if x.is_floating_point() else torch.float32)
+    real = torch.float64 if x.dtype == torch.int64 else torch.float32
+    own = torch.empty_like(out, dtype=x.dtype if x.is_floating_point() else real)
     return Way("PyTorch", lambda: torch.var(x.to(own.dtype), 1, correction=0, out=own), lambda: out.copy_(own))
 
 
@@ -127,22 +128,32 @@ def ways(words: list[str], arrays: list[Tensor]) -> Iterator[Way]:
         yield Way("PyTorch", partial(torch.topk, x.view(numbers[:2]), numbers[2], out=best))
 
 
+def run(arena: int, request: list[str], places: list[str]) -> str:
+    """Memory of another process can be mapped in small pages, which are slow, so the job runs on a copy."""
+    parts = [(TYPES[name], int(offset), int(length)) for name, offset, length in zip(*[iter(places)] * 3, strict=True)]
+    size = max(offset + length * kind.itemsize for kind, offset, length in parts)
+    memory = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(arena, size, None, 0), 0)
+    shared = torch.from_dlpack(cupy.ndarray(size, cupy.uint8, memory))
+    own = shared.clone()
+    arrays = [own[offset : offset + length * kind.itemsize].view(kind) for kind, offset, length in parts]
+    offered = list(ways(request[1:], arrays))[int(request[0]) :]
+    if not offered:
+        return "none"
+    answer = f"{offered[0].library}\t{offered[0].median_ms()}"
+    shared.copy_(own)
+    return answer
+
+
 def main() -> None:
     torch.cuda.init()
     arena = cupy.cuda.runtime.ipcOpenMemHandle(bytes(map(int, sys.argv[1:])))
 
-    def tensor(name: str, offset: str, length: str) -> Tensor:
-        size = int(length) * TYPES[name].itemsize
-        memory = cupy.cuda.UnownedMemory(arena + int(offset), size, None, 0)
-        return torch.from_dlpack(cupy.ndarray(size, cupy.uint8, cupy.cuda.MemoryPointer(memory, 0))).view(TYPES[name])
-
     for line in sys.stdin:
-        (skips, *words), places = (part.split() for part in line.split(";"))
-        arrays = [tensor(*places[k : k + 3]) for k in range(0, len(places), 3)]
-        offered = list(ways(words, arrays))[int(skips) :]
-        if not offered and torch.cuda.memory_reserved() > 1 << 30:
+        answer = run(arena, *(part.split() for part in line.split(";")))
+        torch.cuda.synchronize()
+        if answer == "none" and torch.cuda.memory_reserved() > 1 << 30:
             torch.cuda.empty_cache()
-        print(f"{offered[0].library}\t{offered[0].median_ms()}" if offered else "none", flush=True)
+        print(answer, flush=True)
 
 
 if __name__ == "__main__":

@@ -140,6 +140,13 @@ template <class T> T lowest() {
   else return T(-INFINITY);
 }
 
+template <class U> struct As { template <class T> __host__ __device__ U operator()(T x) const { return U(x); } };
+
+template <class U, class T> auto widened(T* x) {
+  if constexpr (std::is_same_v<T, U>) return x;
+  else return thrust::make_transform_iterator(x, As<U>{});
+}
+
 template <class Op> auto sequence(Op op) { return thrust::make_transform_iterator(thrust::counting_iterator<int>(0), op); }
 
 struct Times { int factor; __host__ __device__ int operator()(int i) const { return i * factor; } };

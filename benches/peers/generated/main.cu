@@ -21,10 +21,21 @@ int main(int count, char** arguments) {
     text >> job.skips;
     for (std::string word; text >> word && word != ";";) job.words.push_back(word);
     Array array;
-    for (size_t offset; text >> array.type >> offset >> array.len; job.arrays.push_back(array)) array.data = (char*)arena + offset;
-    for (auto family : {reductions, scans, selections, groups, moves, sorts}) family(job);
-    if (job.skips < 0) continue;
+    size_t end = 0;
+    for (size_t offset; text >> array.type >> offset >> array.len; job.arrays.push_back(array)) {
+      array.data = (char*)offset;
+      end = offset + size_t(array.len) * std::stoi(array.type.substr(array.type.find_first_of("1368"))) / 8;
+    }
+    {
+      // Memory of another process can be mapped in small pages, which are slow, so the job runs on a copy.
+      Scratch<char> own(end);
+      for (Array& array : job.arrays) array.data = own.data + size_t(array.data);
+      check(cudaMemcpy(own.data, arena, end, cudaMemcpyDefault));
+      for (auto family : {reductions, scans, selections, groups, moves, sorts}) family(job);
+      if (job.skips < 0) check(cudaMemcpy(arena, own.data, end, cudaMemcpyDefault));
+    }
     check(cudaDeviceSynchronize());
+    if (job.skips < 0) continue;
     check(cudaMemPoolTrimTo(pool, 1 << 30));
     puts("none");
   }

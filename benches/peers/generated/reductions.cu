@@ -13,13 +13,13 @@ template <class T, class Work> void with_op(const Job& job, Work work) {
   if (job.words[1] == "max") work(out.as<T>(), cuda::maximum<>{}, lowest<T>());
 }
 
-template <class T> void whole(Job& job, T* x, int len) {
+template <class T> void reduce_all(Job& job, T* x, int len) {
   with_op<T>(job, [&](auto* out, auto op, auto identity) { job.cub(CALL(cub::DeviceReduce::Reduce, x, out, len, op, identity)); });
   Scratch<T> best(1);
   if (job.words[1] == "argmax") job.cub(CALL(cub::DeviceReduce::ArgMax, x, best.data, job.arrays[1].as<int64_t>(), len));
 }
 
-template <class T> void rows(Job& job, T* x, int count, int len) {
+template <class T> void reduce_rows(Job& job, T* x, int count, int len) {
   auto starts = sequence(Times{len});
   with_op<T>(job, [&](auto* out, auto op, auto identity) {
 #if CUB_VERSION >= 300100
@@ -36,7 +36,7 @@ template <class T> void rows(Job& job, T* x, int count, int len) {
 
 void reductions(Job& job) {
   if (job.words[0] == "reduce" && job.number(4) == 1)
-    any_type(job.arrays[0], [&](auto* x) { job.number(2) == 1 ? whole(job, x, job.number(3)) : rows(job, x, job.number(2), job.number(3)); });
+    any_type(job.arrays[0], [&](auto* x) { job.number(2) == 1 ? reduce_all(job, x, job.number(3)) : reduce_rows(job, x, job.number(2), job.number(3)); });
   if (job.words[0] == "segments")
     any_type(job.arrays[0], [&](auto* x) {
       index_type(job.arrays[1], [&](auto* starts) {

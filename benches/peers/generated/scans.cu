@@ -22,14 +22,7 @@ template <class T> void whole(Job& job, T* x, int len) {
   });
 }
 
-template <class U> struct As { template <class T> __host__ __device__ U operator()(T x) const { return U(x); } };
-
 // A scan by key adds up in the type that its input gives.
-template <class U, class T> auto widened(T* x) {
-  if constexpr (std::is_same_v<T, U>) return x;
-  else return thrust::make_transform_iterator(x, As<U>{});
-}
-
 template <class T, class Keys> void by_key(Job& job, T* x, Keys keys, const char* form) {
   with_sum<T>(job, [&](auto* out, auto op) {
     job.cub(CALL(cub::DeviceScan::InclusiveScanByKey, keys, widened<ELEMENT(out)>(x), out, op, job.arrays[0].len), form);

@@ -80,13 +80,11 @@ pub unsafe fn reduce<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 #[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 unsafe fn scan_parts<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (T, Option<T>, T) {
-    let (warps, warp) = warps();
-    // SAFETY: the caller brings the whole block.
+    // SAFETY: the caller brings the whole block. Of each warp's values, `scan_warps` reads the last lane's.
     unsafe {
         let within = warp::inclusive_scan(value, &combine);
-        let totals = warp::scan_first(gather(within, WARP_SIZE - 1, (warps, warp)), warps, &combine);
-        let before = warp::shuffle(FULL_MASK, totals, warp.saturating_sub(1));
-        (within, (warp > 0).then_some(before), warp::shuffle(FULL_MASK, totals, warps - 1))
+        let (before, total) = scan_warps(within, combine);
+        (within, before, total)
     }
 }
 
@@ -115,6 +113,22 @@ pub unsafe fn inclusive_scan<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> 
 pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
     // SAFETY: the whole block is here, with values that may pass between threads.
     unsafe { scan_and_total(value, initial, combine) }.0
+}
+
+/// Of the values in the last lane of each warp: those of the earlier warps combined, and those of all.
+///
+/// # Safety
+/// Every thread of the block must reach this same call, and `value` must not point into its thread's stack.
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub(crate) unsafe fn scan_warps<T: Copy>(value: T, combine: impl Fn(T, T) -> T) -> (Option<T>, T) {
+    let (warps, warp) = warps();
+    // SAFETY: the caller brings the whole block.
+    unsafe {
+        let totals = warp::scan_first(gather(value, WARP_SIZE - 1, (warps, warp)), warps, &combine);
+        let before = warp::shuffle(FULL_MASK, totals, warp.saturating_sub(1));
+        ((warp > 0).then_some(before), warp::shuffle(FULL_MASK, totals, warps - 1))
+    }
 }
 
 /// [`exclusive_scan`], and the values of all threads combined without `initial`.

@@ -5,7 +5,7 @@
 //! grouped. Here they form a fixed tree with 32 children to a node. Each tile publishes its own total, and
 //! the last tile under a node publishes the node's. A tile then combines the earlier siblings of itself and
 //! of each of its ancestors. So timing cannot change a float's bits, and no chain of waits runs from tile to
-//! tile. In a segmented scan a tile knows beforehand how far back its run reaches, and waits only for those nodes.
+//! tile. In a scan of rows a tile knows beforehand how far back its row reaches, and waits only for those nodes.
 
 use super::{block, warp};
 use crate::tuning::{THREADS, WARPS};
@@ -127,17 +127,11 @@ impl LookBack {
         }
     }
 
-    /// The level of the tree that this thread's warp looks back at. The root's comes first, so that thread order is tile order.
+    /// Whether this lane has an earlier sibling of the tile's ancestor at a level, which ends after tile `from` starts.
     #[inline(always)]
-    fn own_level() -> u32 {
-        (THREADS as u32 - 1 - thread::thread_idx_x()) / 32
-    }
-
-    /// Whether this lane has an earlier sibling of the tile's ancestor at a level, and its total counts.
-    #[inline(always)]
-    fn has_sibling(tile: u32, level: u32, counts: &impl Fn(u32) -> bool) -> bool {
-        let (node, lane) = ((u64::from(tile) >> (5 * level)) as u32, warp::lane_id());
-        lane < node % 32 && counts((u64::from(node / 32 * 32 + lane + 1) << (5 * level)) as u32)
+    fn has_sibling([from, tile]: [u32; 2], level: u32) -> bool {
+        let ([first, node], lane) = ([from, tile].map(|tile| (u64::from(tile) >> (5 * level)) as u32), warp::lane_id());
+        (lane < node % 32) & (node / 32 * 32 + lane >= first)
     }
 
     /// Combines in order the totals of the tiles before this one.
@@ -146,18 +140,34 @@ impl LookBack {
     /// The whole block calls it, once, with the tile and the total that it has published.
     #[inline(always)]
     pub(crate) unsafe fn exclusive_prefix<T: Copy>(&self, tile: u32, total: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
-        // SAFETY: the whole block is here with its published total, and every node counts for every tile.
-        unsafe { self.prefix_within(Reach::new(tile, |_| true), total, false, identity, combine) }
+        // SAFETY: the whole block is here with its published total, and all tiles are one row.
+        unsafe { self.prefix_within([0, tile], total, false, identity, combine) }
     }
 
-    /// The same within a run. Each total starts at its tile's or node's last head, and `has_head` says whether this tile has one.
+    /// The same for the warps of all tiles, from the value in each one's last lane. It also gives the total up to this tile's end.
     ///
     /// # Safety
-    /// The whole block calls it, once, with its tile's reach, the total that it has published, and the same `has_head`.
+    /// The whole block calls it, once, with its tile's number.
+    #[inline(always)]
+    pub(crate) unsafe fn prefix_of_warp<T: Copy>(&self, tile: u32, own: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
+        // SAFETY: the whole block is here, and publishes its total before it waits.
+        unsafe {
+            let (in_block, total) = block::scan_warps(own, &combine);
+            self.publish(tile, total);
+            let in_tiles = self.exclusive_prefix(tile, total, identity, &combine);
+            (combine(in_tiles, in_block.unwrap_or(identity)), combine(in_tiles, total))
+        }
+    }
+
+    /// [`exclusive_prefix`](Self::exclusive_prefix) within a row. That starts in tile `from`. Each total starts at its tile's or
+    /// node's last head, and `has_head` says whether this tile has one.
+    ///
+    /// # Safety
+    /// The whole block calls it, once, with the same arguments, and with the tile and the total that it has published.
     #[inline(always)]
     pub(crate) unsafe fn prefix_within<T: Copy>(
         &self,
-        Reach { tile, mut waits, counts }: Reach<impl Fn(u32) -> bool>,
+        reach @ [_from, tile]: [u32; 2],
         mut total: T,
         has_head: bool,
         identity: T,
@@ -166,8 +176,9 @@ impl LookBack {
         if self.tiles == 1 {
             return identity;
         }
-        let (own_level, lane) = (Self::own_level(), warp::lane_id());
-        let (mut level, mut sibling) = (own_level, identity);
+        // Each warp takes a level, the root's first, so that thread order is tile order.
+        let (own_level, lane) = ((THREADS as u32 - 1 - thread::thread_idx_x()) / 32, warp::lane_id());
+        let (mut level, mut sibling, mut waits) = (own_level, identity, Self::has_sibling(reach, own_level));
         // SAFETY: a node is awaited only by later tiles, and its own tile has started and waits only for
         // earlier ones. A warp's lanes go round the loop together, and the whole block reaches the reduction.
         unsafe {
@@ -189,26 +200,9 @@ impl LookBack {
                     total = warp::reduce(if lane == 31 { total } else { earlier }, &combine);
                 }
                 level += 1;
-                waits = !has_head && node / 32 % 32 == 31 && Self::has_sibling(tile, level, &counts);
+                waits = !has_head && node / 32 % 32 == 31 && Self::has_sibling(reach, level);
             }
             block::reduce(sibling, combine)
         }
-    }
-}
-
-/// How far back a tile looks.
-pub(crate) struct Reach<F> {
-    tile: u32,
-    /// Whether this thread waits for a node.
-    waits: bool,
-    counts: F,
-}
-
-impl<F: Fn(u32) -> bool> Reach<F> {
-    /// `counts` says whether no head lies from the start of some tile up to that of this one. Any loads of its start here, and so
-    /// overlap those of the tile.
-    #[inline(always)]
-    pub(crate) fn new(tile: u32, counts: F) -> Self {
-        Self { tile, waits: LookBack::has_sibling(tile, LookBack::own_level(), &counts), counts }
     }
 }

@@ -1,7 +1,6 @@
 //! The fragments by which the warps and blocks of a fused kernel work together.
 
 use super::Fragment;
-use crate::collective::block;
 use crate::collective::last_block::is_last_block;
 use crate::collective::look_back::LookBack;
 use crate::collective::warp::{self, FULL_MASK};
@@ -104,12 +103,10 @@ fragments! {
         count: Global<u64>,
     } "place", [2, 2], |port| {
         let (tile, kept) = (port.take::<u32>(), port.take::<u32>());
-        let (in_block, total) = block::scan_and_total(if warp::lane_id() == 31 { kept } else { 0 }, 0, |a, b| a + b);
-        look_back.publish(tile, total as usize);
-        let before = look_back.exclusive_prefix(tile, total as usize, 0, |a, b| a + b);
+        let (before, all) = look_back.prefix_of_warp(tile, kept as usize, 0, |a, b| a + b);
         if tile + 1 == look_back.tiles && thread::thread_idx_x() == 0 {
-            count.write((before + total as usize) as u64);
+            count.write(all as u64);
         }
-        port.give(before as u64 + u64::from(in_block));
+        port.give(before as u64);
     }
 }

@@ -1,5 +1,6 @@
 //! A parallel for: runs a [`Job`] once for each index. The CPU back end runs the same jobs in a plain loop.
 
+use crate::ops::inlined;
 use crate::tuning::THREADS;
 use core::mem::MaybeUninit;
 use warpcraft_std::kernel::Kernel;
@@ -19,6 +20,12 @@ pub unsafe trait Job: Copy {
     const ITEMS: usize = 1;
     /// What passes from step to step.
     type Found: Copy;
+
+    /// Hands itself to `run`. A job with settings does that from a branch for each common case, in which they are constants.
+    #[inline(always)]
+    fn specialise(&self, run: impl Fn(&Self)) {
+        run(self)
+    }
 
     /// The first step, which loads.
     ///
@@ -59,19 +66,21 @@ unsafe impl<J: Job> Kernel for Each<J> {
     #[inline(always)]
     unsafe fn run(&self) {
         let first = thread::block_idx_x() as usize * THREADS * J::ITEMS + thread::thread_idx_x() as usize;
-        let mut found = [MaybeUninit::uninit(); 8];
+        let left = self.len.saturating_sub(first).min(THREADS * J::ITEMS) as u32;
+        let (index, exists) = (inlined!(|i: usize| first + i * THREADS), inlined!(|i: usize| ((i * THREADS) as u32) < left));
         // SAFETY: each index below `len` belongs to one thread. The three steps have the same condition, so
         // each finds its slot written.
-        unsafe {
-            unroll!(i in J::ITEMS => if first + i * THREADS < self.len {
-                found[i].write(self.job.find(first + i * THREADS));
+        self.job.specialise(inlined!(|job: &J| unsafe {
+            let mut found = [MaybeUninit::uninit(); 8];
+            unroll!(i in J::ITEMS => if exists(i) {
+                found[i].write(job.find(index(i)));
             });
-            unroll!(i in J::ITEMS => if first + i * THREADS < self.len {
-                found[i].write(self.job.follow(first + i * THREADS, found[i].assume_init()));
+            unroll!(i in J::ITEMS => if exists(i) {
+                found[i].write(job.follow(index(i), found[i].assume_init()));
             });
-            unroll!(i in J::ITEMS => if first + i * THREADS < self.len {
-                self.job.settle(first + i * THREADS, found[i].assume_init());
+            unroll!(i in J::ITEMS => if exists(i) {
+                job.settle(index(i), found[i].assume_init());
             });
-        }
+        }))
     }
 }

@@ -36,7 +36,9 @@ pub struct Picks {
     pub pitch: [usize; 2],
     /// How to report a bad index.
     pub fault: Fault,
-    /// Whether there is one table with rows of one unit, which needs no divisions.
+    /// Whether there is one table, which saves a division.
+    pub is_single: bool,
+    /// Whether its rows also have one unit each, which needs none.
     pub flat: bool,
     /// Whether a gather writes zeros for an index that is out of range. Otherwise it leaves the output as it
     /// is.
@@ -44,6 +46,17 @@ pub struct Picks {
 }
 
 impl Picks {
+    /// Hands itself to `run`, with the width of the indices and the form of the rows as constants if there is one table.
+    #[inline(always)]
+    fn specialise(&self, run: impl Fn(Self)) {
+        if !self.is_single {
+            return run(Self { is_single: false, flat: false, ..*self });
+        }
+        unroll!(form in 4 => if form == 2 * usize::from(self.flat) + usize::from(self.indices.wide) {
+            run(Self { is_single: true, flat: form >= 2, indices: Indices { wide: form % 2 == 1, ..self.indices }, ..*self })
+        });
+    }
+
     /// The index that picks the job's row.
     ///
     /// # Safety
@@ -59,7 +72,9 @@ impl Picks {
     #[inline(always)]
     fn units(&self, job: usize, index: u64) -> (usize, Option<usize>) {
         let (mut in_order, mut picked) = (job, index as usize);
-        if !self.flat {
+        if self.is_single && !self.flat {
+            picked = picked.wrapping_mul(self.row.get()).wrapping_add(self.row.div_rem(job).1);
+        } else if !self.is_single {
             let (pick, within) = self.row.div_rem(job);
             let (table, in_table) = self.picks.div_rem(pick);
             let unit = |side: usize, row: usize| {
@@ -92,6 +107,11 @@ macro_rules! moves {
             const ELEMENTS: u64 = layout_of::<U>();
             const ITEMS: usize = 4;
             type Found = (u64, U);
+
+            #[inline(always)]
+            fn specialise(&self, run: impl Fn(&Self)) {
+                self.picks.specialise(inlined!(|picks| run(&Self { picks, ..*self })))
+            }
 
             #[inline(always)]
             unsafe fn find(&self, job: usize) -> (u64, U) {
@@ -158,8 +178,9 @@ unsafe impl<T: AtomicNumber> Kernel for CombiningAdd<T> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        const ITEMS: usize = 6;
+        const ITEMS: usize = 4;
         let (ScatterAdd { source, target, picks }, lane) = (&self.job, warp::lane_id() as usize);
+        let picks = Picks { is_single: true, ..*picks };
         let (mut start, threads) = (thread::index_1d() - lane, thread::grid_dim_x() as usize * LOADER_THREADS);
         // SAFETY: a warp's lanes go round the loop together, and the whole block reaches the flush. Only jobs below `len`
         // are read, and only places that `units` has checked are added to, by atomics.

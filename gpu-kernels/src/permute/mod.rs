@@ -1,10 +1,12 @@
 //! Copies between layouts: transposes, permutations of axes, gathers and scatters. But for a scatter-add,
 //! only the size of an element matters.
 
+mod direct;
 mod indexed;
 mod packed;
 mod tiled;
 
+pub use direct::PermuteDirect;
 pub use indexed::{CombiningAdd, Gather, Picks, Scatter, ScatterAdd};
 pub use packed::TransposePacked;
 pub use tiled::{PermuteTiled, Slots};

@@ -5,6 +5,7 @@
 //! axis, with a lane for each column.
 
 mod columns;
+mod keys;
 mod row;
 mod runs;
 mod single_pass;
@@ -12,7 +13,8 @@ mod tile;
 mod totals;
 
 pub use columns::ScanColumns;
-pub use runs::Heads;
+pub use keys::{Keys, Runs};
+pub use runs::{Carry, Heads};
 pub use single_pass::ScanTiles;
 
 use crate::io::columns::{Columns, Pointers, at};

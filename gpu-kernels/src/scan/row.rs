@@ -18,7 +18,7 @@ pub(super) struct Row<'a, R: Reduce<I::Item>, I: Columns, O, const SEGMENTED: bo
     pub first: usize,
     /// The number of elements. It falls short of `Tile::ITEMS` only at the end of the input.
     pub len: u32,
-    /// A bit for each element that starts a run. Bits from `len` on may be set until [`Self::mask_flags`].
+    /// A bit for each element that starts a run.
     pub flags: u32,
     /// The index that the op sees for the first element.
     position: usize,
@@ -35,12 +35,9 @@ where
     const ITEMS: usize = Tile::<I, O>::ITEMS;
     const PACK_LEN: usize = Tile::<I, O>::LEN;
 
-    /// Finds thread `t`'s row of `tile`, and starts to load its head flags.
-    ///
-    /// # Safety
-    /// `heads` describes the input that `tile` is part of.
+    /// Finds thread `t`'s row of `tile`. In a scan by key, `by_keys` has its head flags in its low bits.
     #[inline(always)]
-    pub unsafe fn new(scanning: &'a Scanning<R, I, O>, heads: &'a Heads, tile: Tile<I, O>, t: usize) -> Self {
+    pub fn new(scanning: &'a Scanning<R, I, O>, heads: &'a Heads, tile: Tile<I, O>, t: usize, by_keys: u32) -> Self {
         let offset = t * Self::ITEMS;
         let first = tile.start + offset;
         if !SEGMENTED {
@@ -55,16 +52,8 @@ where
             };
         }
         let len = tile.len.saturating_sub(offset).min(Self::ITEMS) as u32;
-        // SAFETY: element `first` exists if the row is not empty.
-        let (flags, position) = if len > 0 { unsafe { heads.from(first, Self::ITEMS) } } else { (0, 0) };
-        Self { scanning, heads, first, len, flags, position, is_ordinary: false }
-    }
-
-    /// Clears the flags from `len` on. Doing so after the tile's load, and not in `new`, lets the two loads
-    /// overlap.
-    #[inline(always)]
-    pub fn mask_flags(&mut self) {
-        self.flags &= ((1u64 << self.len) - 1) as u32;
+        let (flags, position) = if heads.keys.exist() { (by_keys, first) } else { heads.of_rows(first, Self::ITEMS) };
+        Self { scanning, heads, first, len, flags: flags & ((1u64 << len) - 1) as u32, position, is_ordinary: false }
     }
 
     /// The upsweep: the accumulator of the row from its last head on.
@@ -147,7 +136,7 @@ where
                     let mut output = O::EMPTY;
                     unroll!(k in Self::PACK_LEN => if ORDINARY || (k as i32) < left {
                         let is_head = heads >> k & 1 != 0;
-                        if R::__INDEXED && is_head && self.heads.are_rows() {
+                        if R::__INDEXED && is_head && !self.heads.keys.exist() {
                             position = 0;
                         }
                         let previous = *acc;

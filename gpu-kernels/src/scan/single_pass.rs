@@ -7,9 +7,9 @@
 use super::row::Row;
 use super::tile::Tile;
 use super::totals::store_totals;
-use super::{Emit, Heads, Scanning};
+use super::{Carry, Emit, Heads, Runs, Scanning};
 use crate::collective::block;
-use crate::collective::look_back::{LookBack, Reach};
+use crate::collective::look_back::LookBack;
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::columns::{Columns, Packed, prefetch_tile};
 use crate::ops::traits::Reduce;
@@ -25,9 +25,9 @@ pub struct ScanTiles<R: Reduce<I::Item>, I: Columns, O> {
     pub scanning: Scanning<R, I, O>,
     /// Where runs start.
     pub heads: Heads,
-    /// For [`Emit::Totals`], the totals that the output has room for. Those of later runs are dropped.
-    pub room: usize,
-    /// The look-back, with room for an accumulator in each node.
+    /// For [`Emit::Totals`], the other outputs.
+    pub runs: Runs,
+    /// The look-back, with room for a [`Carry`] in each node.
     pub look_back: LookBack,
     /// The number of elements: at least one.
     pub len: usize,
@@ -43,7 +43,7 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
         size_of::<R::Acc>(),
         Tile::<I, O>::SLOT_BYTES,
         Self::LEN,
-        R::__IS_SUM && size_of::<I::Item>() == 4,
+        R::__IS_SUM,
         R::__IS_PAIRWISE,
     );
     const ELEMENTS: u64 = Scanning::<R, I, O>::ELEMENTS;
@@ -57,9 +57,10 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
         // depends only on that tile, so the whole block takes it.
         unsafe {
             prefetch_tile::<I>(&self.scanning.input, Self::TILE, self.len);
+            self.heads.keys.prefetch(Self::TILE, self.len);
             let tile = Tile::new(self.look_back.next_tile(), self.len);
-            let has_no_head = Self::HAS_FLAT_PATH && self.heads.are_rows() && self.heads.row.get() == self.len && tile.index > 0;
-            if has_no_head && tile.len == Self::TILE && self.scanning.emit != Emit::Totals {
+            let has_no_head = Self::HAS_FLAT_PATH && !self.heads.keys.exist() && self.heads.row.get() == self.len && tile.index > 0;
+            if has_no_head && tile.len == Self::TILE {
                 self.scan_flat(tile.known_full(), t)
             } else {
                 self.scan_segmented(tile, t)
@@ -88,7 +89,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
         // SAFETY: every thread reaches every collective, and a warp sync stands on each side of the row's
         // walks. The host has checked the alignment that it claims.
         unsafe {
-            let mut row = Row::<R, I, O, false>::new(&self.scanning, &self.heads, tile, t);
+            let mut row = Row::<R, I, O, false>::new(&self.scanning, &self.heads, tile, t, 0);
             tile.load(&self.scanning.input, self.aligned[0]);
             warp::sync_warp(FULL_MASK);
             let (thread_prefix, aggregate) = block::scan_and_total(row.reduce(), op.identity(), combine);
@@ -106,34 +107,61 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
     /// The whole block calls it, once, with the tile that the look-back gave it. `t` is the thread's index.
     #[inline(always)]
     unsafe fn scan_segmented(&self, tile: Tile<I, O>, t: usize) {
-        let (scanning @ Scanning { op, .. }, look_back) = (&self.scanning, &self.look_back);
-        let (combine, join) = (inlined!(|a, b| op.combine(a, b)), inlined!(|a, b| scanning.join(a, b)));
-        // SAFETY: every thread reaches every collective, and a warp sync stands on each side of the row's walks. Tiles start at
-        // multiples of `RANKED`. The host has checked the alignment that it claims.
+        let (scanning @ Scanning { op, .. }, keys, items) = (&self.scanning, &self.heads.keys, Tile::<I, O>::ITEMS);
+        let (join, warp_start) = (inlined!(|a, b| scanning.join(a, b)), tile.start + t / 32 * 32 * items);
+        // SAFETY: every thread reaches every collective, and a warp sync stands on each side of the row's walks. The host has
+        // checked the alignment that it claims, and asks for totals only with keys.
         unsafe {
-            let mut row = Row::<R, I, O, true>::new(scanning, &self.heads, tile, t);
-            let in_tiles = self.heads.count_before(tile.start);
-            let reach = Reach::new(tile.index, inlined!(|from: u32| self.heads.count_before(from as usize * Self::TILE) == in_tiles));
             tile.load(&scanning.input, self.aligned[0]);
+            let (mut of_warp, mut by_keys) = (0, 0);
+            if keys.exist() {
+                of_warp = keys.find_heads(warp_start, items, self.len);
+                by_keys = warp::shuffle(FULL_MASK, of_warp, (t % 32 * items / 32) as u32) >> (t * items % 32);
+            }
             warp::sync_warp(FULL_MASK);
-            row.mask_flags();
+            let mut row = Row::<R, I, O, true>::new(scanning, &self.heads, tile, t, by_keys);
             let own = (row.flags.count_ones(), row.reduce());
-            let (in_block, (heads, total)) = block::scan_and_total(own, (0, op.identity()), join);
-            look_back.publish(tile.index, total);
-            let prefix = look_back.prefix_within(reach, total, heads > 0, op.identity(), combine);
+            let (in_block, total) = block::scan_and_total(own, (0, op.identity()), join);
+            let (in_tiles, prefix) = self.exchange(tile, total);
             let (_, mut acc) = join((0, prefix), in_block);
             let ended_runs = row.scan(&mut acc);
             warp::sync_warp(FULL_MASK);
             if scanning.emit != Emit::Totals {
                 return tile.store(scanning, self.aligned[1]);
             }
-            let heads_before = in_tiles + in_block.0 as usize;
-            store_totals(scanning, self.room, heads_before.saturating_sub(1), ended_runs);
+            let before_warp = in_tiles + warp::shuffle(FULL_MASK, in_block.0, 0) as usize;
             // No head ends the input's last run, so the thread with the last element writes that run's total.
-            let place = (heads_before + own.0 as usize).wrapping_sub(1);
-            if row.len > 0 && row.first + row.len as usize == self.len && place < self.room {
-                scanning.write(place, op.finish(acc));
+            if row.len > 0 && row.first + row.len as usize == self.len {
+                let count = in_tiles + (in_block.0 + own.0) as usize;
+                self.runs.finish(count);
+                if count <= self.runs.room {
+                    scanning.write(count - 1, op.finish(acc));
+                }
             }
+            store_totals(scanning, self.runs.room, before_warp.saturating_sub(1), ended_runs);
+            keys.write_heads(&self.runs, warp_start, of_warp, before_warp);
+        }
+    }
+
+    /// Publishes the tile's total. Returns the accumulator before the tile, and in a scan by key the heads before it.
+    ///
+    /// # Safety
+    /// The whole block calls it, once, with the same arguments.
+    #[inline(always)]
+    unsafe fn exchange(&self, tile: Tile<I, O>, (heads, total): (u32, R::Acc)) -> (usize, R::Acc) {
+        let Self { scanning: scanning @ Scanning { op, .. }, look_back, .. } = self;
+        // SAFETY: every tile of a launch publishes the same type, before it waits.
+        unsafe {
+            if !self.heads.keys.exist() {
+                look_back.publish(tile.index, total);
+                let from = (tile.start - self.heads.row.div_rem(tile.start).1) / Self::TILE;
+                let combine = inlined!(|a, b| op.combine(a, b));
+                return (0, look_back.prefix_within([from as u32, tile.index], total, heads > 0, op.identity(), combine));
+            }
+            let (own, join) = (Carry::from((heads.into(), total)), inlined!(|a: Carry<_>, b: Carry<_>| scanning.join(a.parts(), b.parts()).into()));
+            look_back.publish(tile.index, own);
+            let (heads, prefix) = look_back.exclusive_prefix(tile.index, own, (0, op.identity()).into(), join).parts();
+            (heads as usize, prefix)
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::ops::traits::Reduce;
 use warpcraft_std::{no_unroll, thread, unroll};
 
 /// Writes the run totals that the warp's threads left at the front of their rows. This thread left `count`,
-/// of which the first is that of run `first_run`.
+/// and the warp's first is that of run `first_run`.
 ///
 /// It is a load-balanced search: lane `i` takes the warp's total `i` and finds the thread that holds it, so
 /// the writes coalesce however unevenly the runs fall.
@@ -27,7 +27,6 @@ pub(super) unsafe fn store_totals<R: Reduce<I::Item, Output = O::Item>, I: Colum
     // SAFETY: `warp_count` is the same in every lane, so all reach each shuffle. One lane writes each total,
     // and reads it from below its owner's `count`.
     unsafe {
-        let first_run = warp::shuffle(FULL_MASK, first_run, 0);
         let inclusive_count = warp::inclusive_scan(count, |a, b| a + b);
         let warp_count = warp::shuffle(FULL_MASK, inclusive_count, 31);
         let mut done = 0;

@@ -16,7 +16,7 @@ use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{no_unroll, steps, thread, unroll};
 
 /// Finds where each needle would go among sorted numbers. Numbers that are not sorted give places that mean nothing,
-/// but are never above `len`.
+/// but are never above `len`. A block may have any number of warps.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Search<K> {
@@ -30,10 +30,10 @@ pub struct Search<K> {
     pub len: usize,
     /// How many needles there are.
     pub count: usize,
-    /// The tree holds every `stride`-th number. `stride << levels` is above `len`.
+    /// The tree holds every `stride`-th number.
     pub stride: usize,
-    /// Its height. A block needs shared memory for `1 << levels` keys.
-    pub levels: u32,
+    /// Its nodes: `len / stride`. A block needs shared memory for one more key than that.
+    pub nodes: u32,
     /// Their order.
     pub ranking: Ranking<K>,
     /// Whether to find the upper bound, which is after the needle's equals, and not the lower.
@@ -41,14 +41,11 @@ pub struct Search<K> {
 }
 
 impl<K: Key> Search<K> {
-    /// The key of a sorted number. Past the end it is one that no key is above.
-    ///
-    /// # Safety
-    /// `end` is at most `len`.
+    /// The full levels of the tree, and the nodes in the level below those, which are at its left.
     #[inline(always)]
-    unsafe fn key(&self, index: usize, end: usize) -> K {
-        // SAFETY: the index is below `len`.
-        if index < end { self.ranking.rank(unsafe { self.sorted.at(index).read() }) } else { K::HIGHEST }
+    fn shape(&self) -> (u32, u32) {
+        let levels = (self.nodes + 1).ilog2();
+        (levels, self.nodes + 1 - (1 << levels))
     }
 
     /// Fills the tree, whose root is node 1. It ends in a barrier.
@@ -57,14 +54,17 @@ impl<K: Key> Search<K> {
     /// The whole block calls it.
     #[inline(always)]
     unsafe fn plant(&self, tree: Shared<'_, K>) {
-        // SAFETY: each node has one writer, and the caller brings the whole block to the barrier.
+        const BATCH: usize = 4;
+        let ((levels, leaves), threads) = (self.shape(), thread::block_dim_x() as usize);
+        // SAFETY: the last sample is below `len`. Each node has one writer, and the whole block reaches the barrier.
         unsafe {
-            for first in steps(thread::thread_idx_x() as usize + 1..tree.len(), SEARCH_ITEMS * LOADER_THREADS) {
-                let (sample, mut keys) = (inlined!(|k: usize| first + k * LOADER_THREADS), [K::ZERO; SEARCH_ITEMS]);
-                unroll!(k in SEARCH_ITEMS => keys[k] = self.key(sample(k) * self.stride - 1, self.len));
-                unroll!(k in SEARCH_ITEMS => if sample(k) < tree.len() {
-                    let sample = sample(k) as u32;
-                    tree.write(((sample | 1 << self.levels) >> (sample.trailing_zeros() + 1)) as usize, keys[k]);
+            for first in steps(thread::thread_idx_x() as usize + 1..tree.len(), BATCH * threads) {
+                let (sample, mut numbers) = (inlined!(|k: usize| first + k * threads), [K::ZERO; BATCH]);
+                unroll!(k in BATCH => numbers[k] = self.sorted.at(sample(k).min(tree.len() - 1) * self.stride - 1).read());
+                unroll!(k in BATCH => if sample(k) < tree.len() {
+                    // Its rank if the last level were full.
+                    let rank = sample(k) as u32 + (sample(k) as u32).saturating_sub(2 * leaves);
+                    tree.write(((rank | 2 << levels) >> (rank.trailing_zeros() + 1)) as usize, self.ranking.rank(numbers[k]));
                 });
             }
             thread::sync_threads();
@@ -77,14 +77,19 @@ impl<K: Key> Search<K> {
     /// The tree is planted.
     #[inline(always)]
     unsafe fn count_below<const N: usize>(&self, tree: Shared<'_, K>, bounds: [K; N]) -> [usize; N] {
-        let (mut nodes, mut places) = ([1u32; N], [0; N]);
-        // SAFETY: a node above the last level is in the tree, and `key` reads only below `len`.
+        let ((levels, leaves), mut nodes, mut places) = (self.shape(), [1u32; N], [0; N]);
+        // SAFETY: the full levels are in the tree, and each node below them is checked. No place is above `len`, and with any
+        // steps left that is not zero.
         unsafe {
-            for _ in 0..self.levels {
+            for _ in 0..levels {
                 no_unroll();
                 unroll!(k in N => nodes[k] = 2 * nodes[k] + u32::from(tree.read(nodes[k] as usize) < bounds[k]));
             }
-            unroll!(k in N => places[k] = (nodes[k] ^ 1 << self.levels) as usize * self.stride);
+            unroll!(k in N => {
+                let within = nodes[k] ^ 1 << levels;
+                let is_below = within < leaves && tree.read(nodes[k] as usize) < bounds[k];
+                places[k] = (within + within.min(leaves) + u32::from(is_below)) as usize * self.stride;
+            });
             // The answer lies within `span` places, and each step leaves the larger half of those.
             let mut span = self.stride;
             while span > 1 {
@@ -129,18 +134,19 @@ unsafe impl<K: Key> Kernel for Search<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let (tree, threads) = (shared::dynamic(0, 1 << self.levels), thread::grid_dim_x() as usize * LOADER_THREADS);
+        const ITEMS: [usize; 2] = [SEARCH_ITEMS, 2];
+        let tree = shared::dynamic(0, self.nodes as usize + 1);
+        let (mut first, threads) = (thread::index_1d(), thread::grid_dim_x() as usize * thread::block_dim_x() as usize);
         // SAFETY: the whole block plants the tree, and each needle goes to one thread.
         unsafe {
             self.plant(tree);
-            let mut first = thread::index_1d();
-            while first + SEARCH_ITEMS / 4 * threads < self.count {
+            while first + (ITEMS[0] - 1) * threads < self.count {
                 no_unroll();
-                self.find::<SEARCH_ITEMS>(tree, first, threads);
-                first += SEARCH_ITEMS * threads;
+                self.find::<{ ITEMS[0] }>(tree, first, threads);
+                first += ITEMS[0] * threads;
             }
-            if first < self.count {
-                self.find::<{ SEARCH_ITEMS / 4 }>(tree, first, threads);
+            for first in steps(first..self.count, ITEMS[1] * threads) {
+                self.find::<{ ITEMS[1] }>(tree, first, threads);
             }
         }
     }

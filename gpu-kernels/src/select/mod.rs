@@ -1,22 +1,21 @@
 //! Stream compaction and partition: keeps some elements, in order, in one read and one write.
 //!
 //! It is CUB's `DeviceSelect`: a scan of flags with decoupled look-back (Merrill and Garland, 2016). It
-//! departs in holding the flags as ballots, a word for each 32 elements, and in compacting them in shared
-//! memory while the look-back's counts arrive. A [`Rule`] makes the one kernel a filter, a partition, a
+//! departs in ranking the elements by ballots, 32 at a time, so that each warp compacts its own in shared memory as it
+//! loads them. A [`Rule`] makes the one kernel a filter, a partition, a
 //! unique or a nonzero.
 
 mod compact;
 mod rules;
+mod run_lengths;
 
 pub use compact::Select;
 pub use rules::{Kept, Masked, NewKeys, Nonzero, Passing};
+pub use run_lengths::{RunHeads, RunLengths};
 
 use crate::io::fault::{Fault, Faults};
 use warpcraft_std::global::Global;
 use warpcraft_std::unroll;
-
-/// The spacing, in elements, of the counts in [`Selection::ranks`]. It divides every tile of a scan.
-pub const RANKED: usize = crate::tuning::THREADS;
 
 /// What a selection reads, which elements it keeps, and what it writes for each. The output has two sides: 0
 /// for the kept elements, and 1 for the rest.
@@ -33,7 +32,9 @@ pub unsafe trait Rule: Copy {
     /// Whether it can also write the elements that are not kept.
     const PARTITIONS: bool = false;
     /// The bytes of an element that decide how many a thread takes.
-    const SIZE: usize = size_of::<Self::Item>();
+    const SIZE: usize = size_of::<Self::Staged>();
+    /// The registers that an element takes.
+    const WORDS: usize = size_of::<Self::Item>().div_ceil(4);
     /// An element.
     type Item: Copy;
     /// What waits in shared memory until its place is known.
@@ -77,12 +78,6 @@ pub struct Selection<R> {
     pub rule: R,
     /// Receives how many are kept.
     pub count: Global<u64>,
-    /// Receives a flag for each element that says whether it is kept; null if not wanted. Only a rule with
-    /// `READS_PREVIOUS` writes them.
-    pub bits: Global<u32>,
-    /// Receives the number of kept elements before each multiple of [`RANKED`]. It is unused if `bits` is
-    /// null.
-    pub ranks: Global<u64>,
     /// Where to report an output that is too short.
     pub faults: Faults,
     /// The room for the kept, and for the rest.

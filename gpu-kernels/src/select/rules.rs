@@ -3,6 +3,7 @@
 use super::Rule;
 use crate::io::columns::{Columns, MAX_COLUMNS, Pointers, advanced, at, prefetch_tile};
 use crate::io::indices::Indices;
+use crate::io::port::words_of;
 use crate::io::quad::Quad;
 use crate::ops::key::{Key, KeyOrder, Ranking, Ties};
 use crate::ops::traits::Predicate;
@@ -30,6 +31,7 @@ unsafe impl<P: Predicate<I::Item>, I: Columns> Rule for Passing<P, I> {
     const NAME: &'static str = "select";
     const ELEMENTS: u64 = mix(I::LAYOUT, <P as Value>::ELEMENTS);
     const PARTITIONS: bool = true;
+    const WORDS: usize = words_of(I::SIZES);
     type Item = I::Item;
     type Staged = I::Item;
 
@@ -151,7 +153,7 @@ pub struct Masked<K> {
 unsafe impl<K: Key> Rule for Masked<K> {
     const NAME: &'static str = "select_masked";
     const ELEMENTS: u64 = layout_of::<K>();
-    const SIZE: usize = size_of::<K>();
+    const WORDS: usize = words_of(&[size_of::<K>(), 1]);
     type Item = (K, u8);
     type Staged = K;
 

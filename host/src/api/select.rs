@@ -149,7 +149,7 @@ pub(super) fn unique<S: Source<Item: Number> + ?Sized>(data: &S) -> Result<Devic
     // SAFETY: a selection writes its count, and that many elements.
     unsafe {
         counted::<(S::Item,)>(keys.device, keys.len(), |out, count| {
-            select::unique(keys, format, out.into_column(), count)
+            select::unique(keys, format, out.into_column(), None, count)
         })
     }
 }
@@ -161,5 +161,5 @@ pub(super) fn unique_into<S: Source<Item: Number> + ?Sized>(
 ) -> Result<()> {
     let (keys, format) = (column(data), KeyFormat::of::<S::Item>());
     let count = scalar(count, keys.device)?;
-    room(out, keys.device)?.write(|out| select::unique(keys, format, out.into_column(), count))
+    room(out, keys.device)?.write(|out| select::unique(keys, format, out.into_column(), None, count))
 }

@@ -8,9 +8,9 @@ use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS, Pointers};
 use warpcraft_kernels::io::walk::MAX_RANK;
 use warpcraft_std::global::Global;
 
-/// Columns that have not been checked against each other.
-pub(crate) type ColumnList<'a, Access = ReadOnly, Form = Strided> =
-    ArrayVec<Column<'a, Access, Form>, MAX_COLUMNS>;
+/// Columns that have not been checked against each other. They are on the heap since a call moves them many times, which would
+/// take as long as a launch if they were inline.
+pub(crate) type ColumnList<'a, Access = ReadOnly, Form = Strided> = Vec<Column<'a, Access, Form>>;
 
 /// One to four [`Column`]s of one shape on one device.
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub(crate) type FlatOperandsMut<'a> = Operands<'a, Writable, Contiguous>;
 
 impl<'a, Access, Form> From<Column<'a, Access, Form>> for Operands<'a, Access, Form> {
     fn from(column: Column<'a, Access, Form>) -> Self {
-        Self(ArrayVec::from_iter([column]))
+        Self(vec![column])
     }
 }
 
@@ -56,7 +56,7 @@ impl<'a> Operands<'a> {
 
 impl<'a> OperandsMut<'a> {
     /// Broadcasting would write an element twice, so columns that are written must have one shape already.
-    pub(crate) fn to_write(columns: ArrayVec<ColumnMut<'a>, MAX_COLUMNS>) -> Result<Self> {
+    pub(crate) fn to_write(columns: Vec<ColumnMut<'a>>) -> Result<Self> {
         let operands = Self::on_one_device(columns)?;
         ensure!(
             operands.has_one_shape(),

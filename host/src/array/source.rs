@@ -6,9 +6,8 @@ use super::operands::ColumnList;
 use super::scratch::Scratch;
 use super::{ArrayView, ArrayViewMut, DeviceArray, DeviceSlice, DeviceSliceMut, DeviceVec, UnifiedVec};
 use crate::runtime::device::Device;
-use arrayvec::ArrayVec;
 use bytemuck::Pod;
-use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS};
+use warpcraft_kernels::io::columns::Columns;
 
 /// Device data that can be read.
 ///
@@ -27,7 +26,7 @@ pub unsafe trait Source {
     type Kind: Kind;
 
     /// Each column as it is, before any broadcasting.
-    fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS>;
+    fn __columns(&self) -> Vec<Column<'_>>;
 
     /// The device, address and length of a vector or slice. It spares a launch the building of layouts.
     #[inline]
@@ -149,9 +148,9 @@ macro_rules! sources {
             type Columns = (T,);
             type Kind = $kind;
 
-            fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
+            fn __columns(&self) -> Vec<Column<'_>> {
                 let $this = self;
-                ArrayVec::from_iter([$column])
+                vec![$column]
             }
 
             $(
@@ -181,7 +180,7 @@ macro_rules! references {
             type Columns = S::Columns;
             type Kind = S::Kind;
 
-            fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
+            fn __columns(&self) -> Vec<Column<'_>> {
                 S::__columns(self)
             }
 

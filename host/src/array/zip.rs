@@ -3,9 +3,8 @@
 use super::operands::ColumnList;
 use crate::array::column::{Column, Writable};
 use crate::array::source::{Flat, Kind, Sink, Source, column};
-use arrayvec::ArrayVec;
 use bytemuck::Pod;
-use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS};
+use warpcraft_kernels::io::columns::Columns;
 
 /// Two to four arrays side by side, whose elements are tuples. [`zip`] makes one.
 #[derive(Clone, Copy, Debug)]
@@ -59,8 +58,8 @@ macro_rules! zips {
             type Columns = Self::Item;
             type Kind = zips!(@kind $first $($array)*);
 
-            fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
-                ArrayVec::from_iter([column(&self.0.0), $(column(&self.0.$c)),*])
+            fn __columns(&self) -> Vec<Column<'_>> {
+                vec![column(&self.0.0), $(column(&self.0.$c)),*]
             }
         }
 
@@ -100,7 +99,7 @@ macro_rules! too_many {
             type Columns = (u8,);
             type Kind = Flat;
 
-            fn __columns(&self) -> ArrayVec<Column<'_>, MAX_COLUMNS> {
+            fn __columns(&self) -> Vec<Column<'_>> {
                 self.0.__columns()
             }
         }

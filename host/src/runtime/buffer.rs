@@ -1,6 +1,6 @@
 //! One allocation.
 
-use super::backend::{ALIGN, Memory};
+use super::backend::{ALIGN, Memory, SPARE_BYTES};
 use super::device::Device;
 use crate::error::{Result, error};
 use std::ops::Range;
@@ -13,6 +13,8 @@ pub struct Buffer {
     pub(crate) address: usize,
     pub(crate) bytes: usize,
     pub(crate) memory: Memory,
+    /// Whether it is the handle's spare block, and no allocation.
+    is_spare: bool,
 }
 
 /// Compiles only if `T` fits any allocation, which may become its scratch.
@@ -29,7 +31,7 @@ impl Buffer {
         let bytes = len.checked_mul(size).ok_or_else(|| {
             error!(OutOfMemory, "cannot allocate {len} elements of {size} bytes: the size overflows")
         })?;
-        Ok(Self { address: device.allocate(bytes, memory)?, device: device.clone(), bytes, memory })
+        Ok(Self { address: device.allocate(bytes, memory)?, device: device.clone(), bytes, memory, is_spare: false })
     }
 
     pub(crate) fn of<T>(device: &Device, len: usize, memory: Memory) -> Result<Self> {
@@ -39,6 +41,9 @@ impl Buffer {
 
     /// Device memory for the length of one call.
     pub(crate) fn scratch(device: &Device, bytes: usize) -> Result<Self> {
+        if (1..=SPARE_BYTES).contains(&bytes) && let Some(address) = device.backend().take_spare()? {
+            return Ok(Self { device: device.clone(), address, bytes, memory: Memory::Device, is_spare: true });
+        }
         Self::new(device, bytes, 1, Memory::Device)
     }
 
@@ -59,6 +64,7 @@ impl Buffer {
 
     /// Hands it to a device that shares its memory.
     pub(crate) fn hand_to(&mut self, device: &Device) -> Result<()> {
+        assert!(!self.is_spare);
         device.follow(&self.device)?;
         self.device.count_allocation(self.bytes, self.memory, false);
         device.count_allocation(self.bytes, self.memory, true);
@@ -69,7 +75,10 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.bytes > 0 {
+        if self.is_spare {
+            // SAFETY: this took it, and work that is queued later runs after all that used it.
+            unsafe { self.device.backend().return_spare() };
+        } else if self.bytes > 0 {
             self.device.count_allocation(self.bytes, self.memory, false);
             // SAFETY: it was allocated so, on this queue or one that this follows.
             unsafe { self.device.backend().free(self.address, self.bytes, self.memory) };

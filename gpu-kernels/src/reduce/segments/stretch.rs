@@ -1,17 +1,13 @@
 //! Reduces 32 ranges of a warp's stretch, each with as many lanes as suit its length.
 
 use super::ReduceSegments;
-use crate::collective::cascade::{Batch, Cascade, KERNEL_CHAIN, Subtrees};
+use crate::collective::cascade::{Cascade, KERNEL_CHAIN, Subtrees};
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::columns::{Columns, Packed, Pointers, Run, advanced, at};
 use crate::ops::inlined;
 use crate::ops::traits::Reduce;
 use crate::tuning::{SEGMENT_GROUP, SEGMENT_PACKS, reduce_packs};
-use core::mem::MaybeUninit;
 use warpcraft_std::{no_unroll, unroll};
-
-/// The single elements that a lane loads at once.
-const SINGLES: usize = 8;
 
 /// The elements from some pack on. A *position* counts from there.
 pub(super) struct Stretch<'a, R, I, O> {
@@ -41,7 +37,8 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
         // SAFETY: the loop's conditions are votes, so all lanes reach each shuffle. A group folds some lane's range.
         unsafe {
             let mut pending = warp::ballot(FULL_MASK, len > 0);
-            let [short, medium] = SEGMENT_PACKS.map(inlined!(|most| warp::ballot(FULL_MASK, len <= most * Self::LEN)));
+            let [few, more, medium] = SEGMENT_PACKS.map(inlined!(|most| warp::ballot(FULL_MASK, len <= most * Self::LEN)));
+            let short = if (more & !few).count_ones() > 32 / SEGMENT_GROUP { more } else { few };
             while pending != 0 {
                 no_unroll();
                 // Each group of `1 << bits` lanes takes the range of its `owner`, if that is among the `taken`.
@@ -85,42 +82,56 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
             let each = (end - start + (1 << bits) - 1) >> bits;
             (start, end, lane, bits) = (end.min(start + lane * each), end.min(start + (lane + 1) * each), 0, 0);
         }
-        let (mut body, mut tail) = (start.next_multiple_of(Self::LEN), end - end % Self::LEN);
-        if end - start <= SINGLES as u32 || body >= tail {
-            (body, tail) = (end, end);
-        }
-        let (op, head) = (&self.kernel.reduction.op, body - start);
-        // SAFETY: the head, the body and the tail divide the range, and the body is whole packs.
+        let body = start.next_multiple_of(Self::LEN).min(end);
+        let tail = (end - end % Self::LEN).max(body);
+        // The first lane takes the edges.
+        let edges = if lane == 0 { [[start, body], [tail, end]] } else { [[0; 2]; 2] };
+        let op = &self.kernel.reduction.op;
+        // SAFETY: the edges and the body divide the range, and the body is whole packs.
         unsafe {
-            if R::COMMUTATIVE {
-                let edge = inlined!(|k: u32| if k < head { start + k } else { tail + k - head });
-                let edges = self.fold_singles(op.identity(), [lane, head + end - tail], bits, edge);
-                return self.fold_packs(edges, [body + lane * Self::LEN, tail], bits);
-            }
-            let total = self.fold_singles(op.identity(), [start, body], 0, inlined!(|k| k));
-            self.fold_singles(self.fold_packs(total, [body, tail], 0), [tail, end], 0, inlined!(|k| k))
+            let packs = edges.map(inlined!(|edge| self.read_edge(edge)));
+            let (head, last) = (self.fold_edge(&packs[0], edges[0]), self.fold_edge(&packs[1], edges[1]));
+            op.combine(self.fold_packs(head, [body + lane * Self::LEN, tail], bits), last)
         }
     }
 
-    /// Adds the element at `position(k)` for every `1 << bits`-th `k` from `first` up to `end`.
+    /// Reads a pack that holds a range, or at least those of its elements.
     ///
     /// # Safety
-    /// Those positions lie within the input.
+    /// The range is empty, or lies within the input and within one pack.
     #[inline(always)]
-    unsafe fn fold_singles(&self, mut total: R::Acc, [mut first, end]: [u32; 2], bits: u32, position: impl Fn(u32) -> u32) -> R::Acc {
-        let op = &self.kernel.reduction.op;
-        while first < end {
-            no_unroll();
-            let (len, mut items) = (((end - 1 - first) >> bits) as usize + 1, [MaybeUninit::<I::Item>::uninit(); SINGLES]);
-            let position = inlined!(|k: usize| position(first + ((k as u32) << bits)) as usize);
-            // SAFETY: the position lies within the input.
-            unroll!(k in SINGLES => if k < len { items[k].write(unsafe { I::read(&self.input, at(position(k))) }); });
-            // SAFETY: only items below `len` are asked for, and those were read.
-            let item = inlined!(|k: usize| unsafe { items[k].assume_init_read() });
-            let (offset, len) = (inlined!(|k: usize| position(k) as u32), len.min(SINGLES));
-            total = op.combine(total, op.__map_batch_at::<Batch<SINGLES>>(len, self.origin as u64, offset, item));
-            first += (SINGLES as u32) << bits;
+    unsafe fn read_edge(&self, [start, end]: [u32; 2]) -> I::Pack {
+        let (first, mut pack) = (start - start % Self::LEN, I::EMPTY);
+        // SAFETY: a whole pack is read only if it is aligned and ends within the input, and else only the range.
+        unsafe {
+            if start < end && self.kernel.aligned && self.origin + (first + Self::LEN) as usize <= self.kernel.segments.len {
+                pack = I::read_pack::<ReduceSegments<R, I, O>>(&self.input, Run::contiguous(first as usize, true));
+            } else if start < end {
+                let from = advanced::<I>(&self.input, first as usize);
+                unroll!(k in Self::LEN as usize => if Self::has([start, end], k) { I::set(&mut pack, k, I::read(&from, at(k))) });
+            }
         }
+        pack
+    }
+
+    /// Whether a range within a pack has its element `k`.
+    #[inline(always)]
+    fn has([start, end]: [u32; 2], k: usize) -> bool {
+        ((1 << (end - start)) - 1u32) << (start % Self::LEN) >> k & 1 != 0
+    }
+
+    /// The total of a range within a pack.
+    ///
+    /// # Safety
+    /// [`read_edge`](Self::read_edge) gave the pack for it.
+    #[inline(always)]
+    unsafe fn fold_edge(&self, pack: &I::Pack, edge @ [start, _]: [u32; 2]) -> R::Acc {
+        let (op, first) = (&self.kernel.reduction.op, self.origin + (start - start % Self::LEN) as usize);
+        let mut total = op.identity();
+        unroll!(k in Self::LEN as usize => if Self::LEN > 1 && Self::has(edge, k) {
+            // SAFETY: the element is in the range, so it was read.
+            total = op.combine(total, op.__map_at((first + k) as u64, unsafe { I::get(pack, k) }));
+        });
         total
     }
 

@@ -14,6 +14,7 @@ use crate::array::operands::{Operands, OperandsMut};
 use crate::array::scratch::Scratch;
 use crate::code::launch::admit;
 use crate::error::Result;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use crate::runtime::workspace::Workspace;
 use std::marker::PhantomData;
@@ -30,7 +31,7 @@ use warpcraft_std::kernel::Kernel;
 struct Passes<'a, C, I> {
     device: &'a Device,
     merging: Merging<C, I>,
-    _memory: (Scratch, Workspace),
+    _memory: (Buffer, Workspace),
 }
 
 impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
@@ -39,8 +40,9 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
     /// `device` has admitted the op. `fault` is what the kernels report if their splits contradict each other.
     fn new(device: &'a Device, op: C, len: usize, fault: Fault) -> Result<Self> {
         let tiles = len.div_ceil(Self::TILE);
-        let (mut scratch, workspace) = (Scratch::flat(device, 8, tiles + 1)?, Workspace::claim(device, 0, 0)?);
-        let splits = scratch.column_mut().ptr_mut(device);
+        let scratch = Buffer::scratch(device, 8 * (tiles + 1))?;
+        let workspace = Workspace::claim(device, 0, 0)?;
+        let splits = scratch.global(0..scratch.bytes);
         let merging = Merging {
             op,
             input: [[Global::NULL; _]; 2],

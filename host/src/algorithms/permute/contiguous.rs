@@ -5,14 +5,12 @@ use crate::array::column::{Column, Contiguous, Elements, FlatColumn};
 use crate::array::operands::{FlatOperands, FlatOperandsMut, Operands, OperandsMut};
 use crate::array::scratch::Scratch;
 use crate::error::Result;
-use arrayvec::ArrayVec;
-use warpcraft_kernels::io::columns::MAX_COLUMNS;
 
 /// For each column, room for a copy if it is not contiguous.
-type Copies = ArrayVec<Option<Scratch>, MAX_COLUMNS>;
+type Copies = Vec<Option<Box<Scratch>>>;
 
 fn room<Access>(views: &Operands<'_, Access>) -> Result<Copies> {
-    let room = |view: &Elements<'_>| Scratch::new(view.device, &[view.size], view.shape());
+    let room = |view: &Elements<'_>| Scratch::new(view.device, &[view.size], view.shape()).map(Box::new);
     views
         .columns()
         .iter()

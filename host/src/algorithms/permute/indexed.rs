@@ -49,6 +49,7 @@ impl<'a> Picking<'a> {
             rows,
             pitch: sides.map(|side| side.len() / self.tables * side.size / unit),
             fault: if self.signed { Fault::SignedIndex } else { Fault::Index },
+            is_single: self.tables == 1,
             flat: self.tables == 1 && row == 1,
             clears: self.clears,
         };

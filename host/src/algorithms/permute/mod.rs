@@ -12,13 +12,15 @@ mod tiling;
 pub(crate) mod transfer;
 
 use crate::algorithms::common::dims::{self, Dim};
+use crate::algorithms::map::each::each;
+use warpcraft_kernels::map::each::Each;
 use crate::array::column::{Column, ColumnMut};
 use crate::array::operands::{Operands, OperandsMut};
 use crate::error::Result;
 use crate::runtime::device::Device;
 use plan::{Matrices, Units};
 use warpcraft_kernels::io::quad::Quad;
-use warpcraft_kernels::permute::{PermuteTiled, TransposePacked};
+use warpcraft_kernels::permute::{PermuteDirect, PermuteTiled, TransposePacked};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Compiled;
@@ -91,17 +93,23 @@ impl Copying<'_> {
         unsafe { self.device.launch_blocks(code, blocks, shared_bytes, &kernel) }
     }
 
-    /// Copies units of type `U`, a box at a time.
+    /// Copies units of type `U`, a box at a time unless they are few.
     fn tiled<U: Copy>(&self) -> Result<()>
     where
         PermuteTiled<U>: Compiled<()>,
+        Each<PermuteDirect<U>>: Compiled<()>,
     {
         assert_eq!(size_of::<U>(), self.units.size);
         if self.device.is_cpu() {
             // SAFETY: the axes are in the target's order, and give both sides' strides in aligned `U`s.
             return unsafe { cpu::copy::<U>(self.target.address(), self.source.address(), &self.units.dims) };
         }
-        let limits = self.device.limits();
+        let (limits, len) = (self.device.limits(), dims::volume(&self.units.dims));
+        if len < crate::knob("DIRECT", limits.tuning.direct_copy_below) * limits.multiprocessors {
+            let job = PermuteDirect::<U> { arrays: [self.source.cast(), self.target.cast()], walk: dims::walk(self.units.dims.iter().copied()) };
+            // SAFETY: the axes give both sides' strides in aligned `U`s, and have far fewer than 2³¹ of those.
+            return unsafe { each(self.device, len, job) };
+        }
         plan::in_pieces(
             self.units.dims.clone(),
             [0, 0],

@@ -13,7 +13,6 @@ pub(crate) use segments::reduce_segments;
 
 use crate::algorithms::common::dims::{self, Dim, Dims, InOut};
 use crate::algorithms::fused::{Reducer, bytes_of};
-use warpcraft_std::kernel::{Code, Ptx};
 use crate::array::operands::{Operands, OperandsMut, is_pack_aligned};
 use crate::array::source::{Sink, Source};
 use crate::code::launch::admit;
@@ -60,8 +59,20 @@ where
         return Ok(());
     }
 
+    assert!(axes(false).map(|axis| shape[axis]).eq(output.shape().iter().rev().copied().filter(|&len| len != 1)));
+    let reduction = Reduction::<R, I, O> {
+        op,
+        input: input.pointers::<I>(device),
+        output: output.pointers_mut::<O>(device),
+        partials: Global::NULL,
+        types: PhantomData,
+    };
+    let is_whole_run = output.len() == 1 && input.is_contiguous();
+    if spliced::suits(R::__code()) && !device.is_cpu() && !is_whole_run && empty.is_none() {
+        // SAFETY: the op is admitted, and the output has the kept axes.
+        return unsafe { spliced::reduce((Reducer::of::<R, I, O>(), bytes_of(&op)), [input, &output.as_read()], [reduction.input, reduction.output], reduced) };
+    }
     let output_axes = (0..output.shape().len()).rev().filter(|&axis| output.shape()[axis] != 1);
-    assert!(axes(false).map(|axis| shape[axis]).eq(output_axes.clone().map(|axis| output.shape()[axis])));
     let kept = axes(false)
         .zip(output_axes)
         .map(|(from, to)| InOut::in_out(shape[from], input.strides(from), output.strides(to)));
@@ -71,13 +82,6 @@ where
         Some(_) => Dims::from_iter([Dim { len: 0, ..Dim::UNIT }]),
         None if R::COMMUTATIVE && !R::__INDEXED => dims::in_memory_order(along, 0..MAX_COLUMNS),
         None => dims::merged(along),
-    };
-    let reduction = Reduction::<R, I, O> {
-        op,
-        input: input.pointers::<I>(device),
-        output: output.pointers_mut::<O>(device),
-        partials: Global::NULL,
-        types: PhantomData,
     };
     // SAFETY: `kept` and `along` hold the columns' own lengths and strides, and the output has the kept axes. `flat` gets
     // only one contiguous run.
@@ -89,9 +93,6 @@ where
             && along.iter().all(|dim| dim.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1))
         {
             flat(device, reduction, input.len())
-        } else if crate::knob("FUSED", 1) == 1 && matches!(R::__code(), Code { ptx: Ptx::BuiltIn, instance: [name, ..] } if name != "ranking") {
-            let op = (Reducer::of::<R, I, O>(), bytes_of(&op));
-            spliced::reduce(op, [input, &output.as_read()], [reduction.input, reduction.output], reduced)
         } else {
             along_axes(device, reduction, &kept, &along)
         }

@@ -25,10 +25,11 @@ pub(super) fn flat_blocks(tiles: usize, most: usize, limits: &Limits) -> usize {
 }
 
 /// The blocks for a reduction in segments, with room for `most` seams, and the steps of its path that each warp takes.
-/// Stretches differ somewhat in cost, so they come in several waves.
+/// Stretches differ somewhat in cost, so long ones come in several waves.
 pub(super) fn stretches(steps: usize, pack: usize, most: usize, limits: &Limits) -> (usize, usize) {
-    let warps = WARPS * (limits.multiprocessors * 2 * FLAT_BLOCKS).min(most).max(1);
-    let stretch = steps.div_ceil(warps).max(64 * pack).min(limits.launch_len);
+    let wave = 3 * limits.multiprocessors;
+    let waves = (steps / (WARPS * wave * crate::knob("WAVE", 2048) * pack)).clamp(1, crate::knob("WAVES", 4));
+    let stretch = steps.div_ceil(WARPS * (waves * wave).min(most).max(1)).max(crate::knob("LEAST", 64) * pack).min(limits.launch_len);
     (steps.div_ceil(WARPS * stretch), stretch)
 }
 

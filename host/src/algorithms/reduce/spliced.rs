@@ -8,6 +8,12 @@ use crate::error::Result;
 use arrayvec::ArrayVec;
 use warpcraft_kernels::io::columns::Pointers;
 use warpcraft_kernels::io::walk::MAX_RANK;
+use warpcraft_std::kernel::{Code, Ptx};
+
+/// Whether the op with this code is built in and ships fragments, which top-k's does not.
+pub(super) fn suits(code: Code) -> bool {
+    matches!(code.ptx, Ptx::BuiltIn) && code.instance[0] != "ranking"
+}
 
 /// # Safety
 /// `op` is the reducer's, and is admitted. It takes the input's numbers, and gives the output's one. `pointers` are those of

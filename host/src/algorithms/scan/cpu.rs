@@ -8,20 +8,20 @@ use std::ops::Range;
 use warpcraft_kernels::collective::cascade::{CPU_CHAIN, Cascade, Subtrees};
 use warpcraft_kernels::io::columns::{Columns, Pointers, at};
 use warpcraft_kernels::ops::traits::Reduce;
-use warpcraft_kernels::scan::{Emit, Heads, Scanning};
+use warpcraft_kernels::scan::{Emit, Heads, Runs, Scanning};
 
 /// The number of heads in a stretch of elements, and the accumulator from the last one on.
 type Carry<A> = (u64, A);
 
 /// # Safety
 /// The input, unless it is `computed`, and the heads cover `len` elements in host memory. The output is writable, and has `len` elements, or
-/// `room` totals.
+/// room for the totals of `runs`.
 pub(super) unsafe fn scan<R, I, O>(
     scanning: &Scanning<R, I, O>,
     computed: Option<&Computed<'_>>,
     len: usize,
     heads: Heads,
-    room: usize,
+    runs: Runs,
 ) -> Result<()>
 where
     R: Reduce<I::Item, Output = O::Item>,
@@ -46,10 +46,10 @@ where
             false => O::write_host(&scanning.output, at(index), scanning.op.finish(acc)),
         };
         let end_run = |count: usize, acc: R::Acc| {
-            _ = count.checked_sub(1).filter(|&run| run < room).map(|at| write(at, acc))
+            _ = count.checked_sub(1).filter(|&run| run < runs.room).map(|at| write(at, acc))
         };
         for first in range.clone().step_by(32) {
-            let (bits, mut position) = heads.from(first, 32);
+            let (bits, mut position) = if heads.keys.exist() { (heads.keys.heads_on_host(first, 32.min(len - first)), first) } else { heads.of_rows(first, 32) };
             if before.is_none() {
                 earlier.clear();
             }
@@ -57,13 +57,16 @@ where
             (before, acc) = (Some(earlier.total(combine)), scanning.op.identity());
             for index in first..range.end.min(first + 32) {
                 let is_head = bits >> (index - first) & 1 != 0;
-                if is_head && heads.bits.address() == 0 {
+                if is_head && !heads.keys.exist() {
                     position = 0;
                 }
                 let seen =
                     scanning.advance(&mut acc, is_head, position, I::read_host(&scanning.input, at(index)));
                 match scanning.emit {
-                    Emit::Totals if emits && is_head => end_run(count, whole(before, seen)),
+                    Emit::Totals if emits && is_head => {
+                        heads.keys.copy(&runs, [index], [count]);
+                        end_run(count, whole(before, seen))
+                    }
                     Emit::Inclusive | Emit::Exclusive if emits => {
                         write(index, whole(before.filter(|_| !is_head), seen))
                     }
@@ -75,6 +78,7 @@ where
         }
         if emits && scanning.emit == Emit::Totals && range.end == len {
             end_run(count, whole(before, acc));
+            runs.finish(count);
         }
         (count as u64, whole(before, acc))
     };

@@ -9,19 +9,18 @@ use crate::algorithms::common::keys::KeyFormat;
 use crate::algorithms::common::look_back;
 use crate::algorithms::fused::Computed;
 use crate::algorithms::permute::contiguous::{ContiguousInput, ContiguousOutput};
-use crate::algorithms::select::RunHeads;
+use crate::algorithms::group::KeyedOutput;
 use crate::array::column::Column;
 use crate::array::operands::{FlatOperands, FlatOperandsMut, Operands, OperandsMut, is_pack_aligned};
 use crate::code::launch::admit;
 use crate::error::Result;
-use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use warpcraft_kernels::collective::look_back::LookBack;
+use warpcraft_kernels::io::fault::Faults;
 use warpcraft_kernels::io::columns::{Columns, Packed};
 use warpcraft_kernels::ops::traits::Reduce;
-use warpcraft_kernels::scan::{Emit, Heads, ScanColumns, ScanTiles, Scanning};
+use warpcraft_kernels::scan::{Carry, Emit, Heads, Keys, Runs, ScanColumns, ScanTiles, Scanning};
 use warpcraft_kernels::tuning::{THREADS, WARPS};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
@@ -49,11 +48,13 @@ pub(crate) struct Scan<'a, R: Reduce<I::Item>, I: Columns, O> {
     output: PhantomData<O>,
 }
 
-/// The look-back for one scan of `len` elements.
-pub(crate) struct Tiles {
-    len: usize,
-    look_back: LookBack,
-    _memory: Option<Buffer>,
+/// For a scan that writes a result for each element, and no totals.
+const NO_RUNS: Runs = Runs { unique: Global::NULL, count: Global::NULL, faults: Faults(Global::NULL), room: 0 };
+
+fn keys_of(keys: &ContiguousInput<'_>, format: KeyFormat, device: &Device) -> Keys {
+    let column = keys.column();
+    assert_eq!(column.unit(), column.size);
+    Keys::new(column.bytes(device), column.size, format.kind)
 }
 
 impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, R, I, O> {
@@ -79,14 +80,28 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
             input = input.try_map(|column| column.with_last(axis))?;
             output = output.try_map(|column| column.with_last(axis))?;
         }
-        let run_heads;
+        let flat;
         if let Along::Keys(keys, format) = along {
-            assert!(keys.len() == input.len() && keys.device == self.device);
-            run_heads = RunHeads::find(keys, format, None, None)?;
-            heads = run_heads.pointers();
+            assert_eq!(keys.len(), input.len());
+            flat = ContiguousInput::of(keys)?;
+            heads.keys = keys_of(&flat, format, self.device);
         }
-        // SAFETY: any bits of the heads were found for a key of each element.
+        // SAFETY: any keys are as many as the elements.
         unsafe { self.scan_flat(&ContiguousInput::of(input)?.operands(), heads, inner, output) }
+    }
+
+    /// Writes the first key and the total of each run of equal keys. The scan must emit totals.
+    pub(crate) fn reduce_by_key(&self, input: &Operands<'_>, keys: Column<'_>, format: KeyFormat, output: KeyedOutput<'_>) -> Result<()> {
+        let KeyedOutput { mut unique, totals, mut count } = output;
+        assert!(keys.len() == input.len() && unique.len() == totals.len() && unique.size == keys.size && count.len() == 1);
+        if keys.len() == 0 {
+            return count.zero();
+        }
+        let (device, input, keys) = (self.device, ContiguousInput::of(input)?, ContiguousInput::of(keys)?);
+        let heads = Heads { row: Divisor::ONE, keys: keys_of(&keys, format, device) };
+        let runs = Runs { unique: unique.bytes_mut(device), count: count.ptr_mut(device), faults: device.faults()?, room: totals.len() };
+        // SAFETY: there is a key for each element, and both outputs have the room.
+        unsafe { self.launch(&input.operands(), heads, runs, totals) }
     }
 
     /// [`scan`](Self::scan) of everything or along an axis, for an input that is computed on the way.
@@ -102,7 +117,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
             input = input.with_last(axis);
             output = output.try_map(|column| column.with_last(axis))?;
         }
-        // SAFETY: the heads have no bits, and a scan that is `computed` reads its column only through that.
+        // SAFETY: there are no keys, and a scan that is `computed` reads its column only through that.
         unsafe {
             Scan::<R, I, O> { computed: Some(&input), ..*self }.scan_flat(
                 &input.column().into(),
@@ -118,14 +133,16 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
         let (len, layout) = (output.len(), output.columns()[0].layout);
         let row = Divisor::new(axis.map_or(Ok(len), |axis| layout.axis_len(axis))?);
         let inner = axis.map_or(1, |axis| layout.shape()[axis + 1..].iter().product());
-        // A lane for each column needs enough columns to fill the device, and whole sectors of them.
-        let suits_columns =
-            inner >= 8 && len / row.get() >= 16 * self.device.multiprocessors() && !self.device.is_cpu();
-        Ok((Heads { row, bits: Global::NULL, ranks: Global::NULL }, if suits_columns { inner } else { 1 }))
+        // A lane for each column needs enough columns to fill the device, and whole sectors of them. Short columns of a small
+        // array take it too, since they end sooner than two transposes would.
+        let (columns, multiprocessors) = (len / row.get(), self.device.multiprocessors());
+        let is_brief = row.get() <= 1024 && len <= 8192 * multiprocessors;
+        let suits_columns = (is_brief || inner >= 8 && columns >= 16 * multiprocessors) && !self.device.is_cpu();
+        Ok((Heads { row, keys: Keys::NONE }, if suits_columns { inner } else { 1 }))
     }
 
     /// # Safety
-    /// Any bits and ranks of `heads` cover the input.
+    /// Any keys of `heads` are as many as the elements.
     unsafe fn scan_flat(
         &self,
         input: &FlatOperands<'_>,
@@ -139,42 +156,29 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
                 return self.scan_columns(input, [heads.row.get(), inner], output);
             }
             // SAFETY: the heads cover the input, which is as long as the output, and this scan writes no totals.
-            unsafe { self.launch(input, self.tiles(input.len())?, heads, output) }
+            unsafe { self.launch(input, heads, NO_RUNS, output) }
         })
-    }
-
-    /// Allocates the look-back for `len` elements.
-    pub(crate) fn tiles(&self, len: usize) -> Result<Tiles> {
-        let tiles = if self.device.is_cpu() { 0 } else { len.div_ceil(ScanTiles::<R, I, O>::TILE) };
-        let (look_back, _memory) = look_back::tree::<R::Acc>(self.device, tiles)?;
-        Ok(Tiles { len, look_back, _memory })
     }
 
     /// Scans flat columns, restarting at each head.
     ///
     /// # Safety
-    /// `tiles` came from this scan, and any bits and ranks of `heads` cover its length. Unless the scan writes totals,
-    /// the output has that length.
-    pub(crate) unsafe fn launch(
-        &self,
-        input: &FlatOperands<'_>,
-        Tiles { len, look_back, _memory }: Tiles,
-        heads: Heads,
-        output: FlatOperandsMut<'_>,
-    ) -> Result<()> {
-        assert_eq!(input.len(), len);
-        let room = output.len();
+    /// Any keys of `heads` are as many as the elements. If the scan writes totals it has keys, and the output has the room of
+    /// `runs`. If not, the output is as long as the input.
+    unsafe fn launch(&self, input: &FlatOperands<'_>, heads: Heads, runs: Runs, output: FlatOperandsMut<'_>) -> Result<()> {
+        let len = input.len();
         let scanning = self.arguments(input, output);
         if self.device.is_cpu() {
             // SAFETY: the input, the heads and the output cover `len` elements in host memory.
-            return unsafe { cpu::scan(&scanning, self.computed, len, heads, room) };
+            return unsafe { cpu::scan(&scanning, self.computed, len, heads, runs) };
         }
         let (tiles, pack) = (len.div_ceil(ScanTiles::<R, I, O>::TILE), ScanTiles::<R, I, O>::LEN);
         let aligned = [
             is_pack_aligned(&scanning.input, I::SIZES, 0, pack),
             is_pack_aligned(&scanning.output, if scanning.narrow { &[4] } else { O::SIZES }, 0, pack),
         ];
-        let kernel = ScanTiles { scanning, heads, room, look_back, len, aligned };
+        let (look_back, _memory) = look_back::tree::<Carry<R::Acc>>(self.device, tiles)?;
+        let kernel = ScanTiles { scanning, heads, runs, look_back, len, aligned };
         // SAFETY: the input, the heads and the output cover `len` elements, with the alignment that was just checked.
         // The look-back is new, and has these tiles.
         unsafe { self.queue([tiles, ScanTiles::<R, I, O>::SHARED_BYTES, pack], &kernel) }

@@ -13,12 +13,15 @@ use warpcraft_kernels::ops::key::Key;
 use warpcraft_kernels::search::Search;
 use warpcraft_std::kernel::Compiled;
 
-/// The blocks that share `count` needles, and the height of their tree of `len` numbers of `size` bytes. A tree has no more
-/// nodes than its block has needles, and leaves some of the shared memory to the L1 cache.
-fn plan(len: usize, count: usize, size: usize, limits: &Limits) -> (usize, u32) {
-    let blocks = count.div_ceil(LOADER_THREADS).min(limits.multiprocessors);
-    let nodes = (count / blocks.max(1)).max(LOADER_THREADS).min(crate::knob("SEARCH", limits.shared_bytes * 2 / 3) / size);
-    (blocks, nodes.min((len + 1).next_power_of_two()).ilog2())
+/// The blocks that share `count` needles, their threads, and the stride of their tree among `len` numbers of `size` bytes.
+///
+/// A tree has about as many nodes at most as its block has needles. Unless it holds every number, it leaves some of the shared
+/// memory to the L1 cache.
+fn plan(len: usize, count: usize, size: usize, limits: &Limits) -> [usize; 3] {
+    let each = count.div_ceil(limits.multiprocessors);
+    let threads = each.next_multiple_of(32).clamp(256, LOADER_THREADS);
+    let room = limits.shared_bytes / if size * (len + 1) <= limits.shared_bytes { size } else { crate::knob("SEARCH", 3) * size };
+    [count.div_ceil(threads).min(limits.multiprocessors), threads, (len + 1).div_ceil(room.min(crate::knob("NODES", 2) * each.max(threads)))]
 }
 
 /// A bisection for each needle.
@@ -49,7 +52,7 @@ pub(crate) fn search(
     assert_eq!(places.len(), count);
     let sorted = ContiguousInput::of(sorted)?;
     let needles = ContiguousInput::of(needles)?;
-    let (blocks, levels) = plan(len, count, size, device.limits());
+    let [blocks, threads, stride] = plan(len, count, size, device.limits());
     ContiguousOutput::to_write(places)?.write(|places| {
         by_width!(size, K => {
             let search = Search::<K> {
@@ -58,8 +61,8 @@ pub(crate) fn search(
                 places: places.into_column().indices_mut(device),
                 len,
                 count,
-                stride: (len + 1).div_ceil(1 << levels),
-                levels,
+                stride,
+                nodes: (len / stride) as u32,
                 ranking: format.ranking(),
                 after,
             };
@@ -69,7 +72,7 @@ pub(crate) fn search(
                 if device.is_cpu() {
                     return on_cpu(&search);
                 }
-                device.launch_blocks(Search::<K>::__code(), blocks, size << levels, &search)
+                device.launch_sized(Search::<K>::__code(), blocks, threads, size * (len / stride + 1), &search)
             }
         })
     })

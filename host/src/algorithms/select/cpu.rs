@@ -5,12 +5,14 @@ use crate::array::scratch::Scratch;
 use crate::error::Result;
 use crate::runtime::device::Device;
 use std::ptr::with_exposed_provenance_mut;
-use warpcraft_kernels::select::{RANKED, Rule, Selection};
+use warpcraft_kernels::io::indices::Indices;
+use warpcraft_kernels::select::{Rule, Selection};
 
 /// # Safety
-/// The rule reads `len` elements in host memory, and writes outputs as long as `room` says. Any bits and ranks cover `len`.
-pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>) -> Result<()> {
-    let &Selection { rule, len, room, sides, bits, ranks, .. } = selection;
+/// The rule reads `len` elements in host memory, and writes outputs as long as `room` says. Unless they are null, `lengths` are as long too,
+/// and get the distance from each kept element to the next.
+pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>, lengths: Indices) -> Result<()> {
+    let &Selection { rule, len, room, sides, .. } = selection;
     let mut marks = Scratch::flat(device, size_of::<u32>(), len.div_ceil(32))?;
     let mut kept_before = Scratch::flat(device, size_of::<usize>(), len.div_ceil(TASK))?;
     let marks = with_exposed_provenance_mut::<u32>(marks.column_mut().address);
@@ -29,23 +31,15 @@ pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>) 
                 });
                 marks.add(first / 32).write(word);
                 kept += word.count_ones() as usize;
-                if bits.address() != 0 {
-                    bits.at(first / 32).write(word);
-                }
             }
             kept_before.add(range.start / TASK).write(kept);
         })?;
         let kept = (0..len.div_ceil(TASK)).fold(0, |kept, task| kept + kept_before.add(task).replace(kept));
         selection.finish(kept);
-        for_ranges(if bits.address() != 0 { len } else { 0 }, TASK, &|range| {
-            let mut kept = kept_before.add(range.start / TASK).read();
-            for first in range.step_by(32) {
-                if first.is_multiple_of(RANKED) {
-                    ranks.at(first / RANKED).write(kept as u64);
-                }
-                kept += marks.add(first / 32).read().count_ones() as usize;
-            }
-        })?;
+        let next_kept = |from: usize| {
+            let word = |number: usize| marks.add(number).read() & if number == from / 32 { u32::MAX << (from % 32) } else { u32::MAX };
+            (from / 32..len.div_ceil(32)).find(|&number| word(number) != 0).map_or(len, |number| 32 * number + word(number).trailing_zeros() as usize)
+        };
         for_ranges(if sides > 0 { len } else { 0 }, TASK, &|range| {
             let (start, kept) = (range.start, kept_before.add(range.start / TASK).read());
             let mut places = [kept, start - kept];
@@ -53,6 +47,9 @@ pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>) 
                 let side = usize::from(marks.add(index / 32).read() >> (index % 32) & 1 == 0);
                 if places[side] < room[side] {
                     rule.write(side, places[side], start, R::stage(rule.read(index), (index - start) as u16));
+                    if R::READS_PREVIOUS && lengths.first.address() != 0 {
+                        lengths.write(places[side], (next_kept(index + 1) - index) as u64);
+                    }
                 }
                 places[side] += 1;
             }

@@ -19,17 +19,10 @@ use std::marker::PhantomData;
 use warpcraft_kernels::io::columns::Columns;
 use warpcraft_kernels::io::indices::Indices;
 use warpcraft_kernels::ops::traits::Predicate;
-use warpcraft_kernels::scan::Heads;
-use warpcraft_kernels::select::{Kept, Masked, NewKeys, Nonzero, Passing, RANKED, Rule, Select, Selection};
-use warpcraft_std::divisor::Divisor;
+use warpcraft_kernels::tuning::THREADS;
+use warpcraft_kernels::select::{Kept, Masked, NewKeys, Nonzero, Passing, Rule, RunHeads, RunLengths, Select, Selection};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Code, Compiled};
-
-fn pointer_to(mut count: FlatColumnMut<'_>) -> Global<u64> {
-    assert_eq!(count.len(), 1);
-    let device = count.device;
-    count.ptr_mut(device)
-}
 
 /// A selection from `len` elements. `rooms` has the length of each output: none, one for the elements that are kept,
 /// or a second for the others.
@@ -38,13 +31,12 @@ fn selection<R>(
     rule: R,
     len: usize,
     rooms: &[usize],
-    count: Global<u64>,
+    mut count: FlatColumnMut<'_>,
 ) -> Result<Selection<R>> {
+    assert_eq!(count.len(), 1);
     Ok(Selection {
         rule,
-        count,
-        bits: Global::NULL,
-        ranks: Global::NULL,
+        count: count.ptr_mut(device),
         faults: device.faults()?,
         room: [0, 1].map(|side| rooms.get(side).copied().unwrap_or(0)),
         len,
@@ -52,19 +44,26 @@ fn selection<R>(
     })
 }
 
+/// The kernel of a selection whose look-back passes `T`s, and memory that must be kept until it is queued. Tiles are short until
+/// they fill the device.
+fn kernel<R: Rule, T>(device: &Device, selection: Selection<R>) -> Result<(Select<R>, Option<Buffer>)> {
+    let each = selection.len.div_ceil(THREADS * crate::knob("FILL", 4) * device.multiprocessors());
+    let items = each.max(1).next_multiple_of(Select::<R>::BATCH).min(Select::<R>::MOST_ITEMS);
+    // With no elements one block still writes the count.
+    let (look_back, memory) = look_back::tree::<T>(device, selection.len.div_ceil(THREADS * items).max(1))?;
+    Ok((Select { selection, look_back, items: items as u32 }, memory))
+}
+
 /// # Safety
-/// The rule reads `len` elements on `device`, and writes outputs as long as `room` says. Any bits and ranks cover
-/// `len` elements. `code` is the rule's.
+/// The rule reads `len` elements on `device`, and writes outputs as long as `room` says. `code` is the rule's.
 unsafe fn launch<R: Rule>(device: &Device, code: Code, selection: Selection<R>) -> Result<()> {
     if device.is_cpu() {
         // SAFETY: the inputs and outputs are as long as the selection says, in host memory.
-        return unsafe { cpu::select(device, &selection) };
+        return unsafe { cpu::select(device, &selection, Indices::NULL) };
     }
-    // With no elements one block still writes the count.
-    let tiles = selection.len.div_ceil(Select::<R>::TILE).max(1);
-    let (look_back, _memory) = look_back::tree::<usize>(device, tiles)?;
+    let (select, _memory) = kernel::<R, usize>(device, selection)?;
     // SAFETY: the inputs and outputs are as long as the selection says. The look-back is new, and has these tiles.
-    unsafe { device.launch_blocks(code, tiles, Select::<R>::SHARED_BYTES, &Select { selection, look_back }) }
+    unsafe { device.launch_blocks(code, select.look_back.tiles as usize, select.shared_bytes(), &select) }
 }
 
 /// Counts the elements that pass. It writes them to any first output, and the others to any second.
@@ -84,7 +83,7 @@ pub(crate) fn passing<P: Predicate<I::Item>, I: Columns>(
     // SAFETY: the op goes only to this launch. The input has `len` elements, and the rooms are the outputs' lengths.
     unsafe {
         let rule = Passing::<P, I> { op: admit(device, op)?, input, output, types: PhantomData };
-        launch(device, P::__code(), selection(device, rule, len, &rooms, pointer_to(count))?)
+        launch(device, P::__code(), selection(device, rule, len, &rooms, count)?)
     }
 }
 
@@ -126,7 +125,7 @@ pub(crate) fn nonzero(
                     let rule = Masked::<K> { input: input.cast(), mask: flat.column().ptr(device), output: output.cast() };
                     // SAFETY: the mask and the elements are `len` long, and `room` is the output's length. Both sides are
                     // aligned for a `K`.
-                    unsafe { launch(device, Select::<Masked<K>>::__code(), selection(device, rule, len, &[room], pointer_to(count))?) }
+                    unsafe { launch(device, Select::<Masked<K>>::__code(), selection(device, rule, len, &[room], count)?) }
                 });
             }
             (Indices::NULL, room)
@@ -136,70 +135,35 @@ pub(crate) fn nonzero(
         // A float is zero whatever its sign bit.
         let magnitude = K::MAX >> u32::from(format.kind.is_float());
         let rule = Nonzero::<K> { input: flat.column().ptr(device), indices, columns, magnitude };
-        let selection = selection(device, rule, len, &[room], pointer_to(count))?;
+        let selection = selection(device, rule, len, &[room], count)?;
         // SAFETY: the numbers and any elements are `len` long, and `room` is the output's length. Each column's unit
         // divides its size and both its addresses.
         unsafe { launch(device, Select::<Nonzero<K>>::__code(), selection) }
     })
 }
 
-/// Counts the runs of equal keys, and writes the first key of each.
+/// Counts the runs of equal keys, and writes the first key of each. Any `lengths` are as long as the output, and get those of the runs.
 pub(crate) fn unique(
     keys: Column<'_>,
     format: KeyFormat,
-    output: FlatColumnMut<'_>,
+    mut output: FlatColumnMut<'_>,
+    lengths: Option<FlatColumnMut<'_>>,
     count: FlatColumnMut<'_>,
 ) -> Result<()> {
-    // SAFETY: no heads are written.
-    unsafe { new_keys(keys, format, Some(output), (Global::NULL, Global::NULL), pointer_to(count)) }
-}
-
-/// # Safety
-/// The count is writable. So are the bits and the ranks, which cover the keys, unless both are null.
-unsafe fn new_keys(
-    keys: Column<'_>,
-    format: KeyFormat,
-    output: Option<FlatColumnMut<'_>>,
-    (bits, ranks): (Global<u32>, Global<u64>),
-    count: Global<u64>,
-) -> Result<()> {
-    let (device, len) = (keys.device, keys.len());
+    let (device, len, room) = (keys.device, keys.len(), [output.len()]);
+    assert!(lengths.as_ref().is_none_or(|lengths| lengths.len() == output.len()));
     let flat = ContiguousInput::of(keys)?;
-    let room = output.as_ref().map(|output| output.len());
-    by_width!(keys.size, K => {
-        let output = output.map_or(Global::NULL, |mut output| output.ptr_mut(device));
-        let rule = NewKeys::<K> { input: flat.column().ptr(device), output, ranking: format.ranking() };
-        let selection = Selection { bits, ranks, ..selection(device, rule, len, room.as_slice(), count)? };
-        // SAFETY: there are `len` keys, any room is the output's length, and any heads cover the keys.
-        unsafe { launch(device, Select::<NewKeys<K>>::__code(), selection) }
+    // SAFETY: there are `len` keys, and the room is the length of the output and of any lengths. The look-back is new.
+    by_width!(keys.size, K => unsafe {
+        let rule = NewKeys::<K> { input: flat.column().ptr(device), output: output.ptr_mut(device), ranking: format.ranking() };
+        let Some(lengths) = lengths.map(|mut lengths| lengths.indices_mut(device)) else {
+            return launch(device, Select::<NewKeys<K>>::__code(), selection(device, rule, len, &room, count)?);
+        };
+        let selection = selection(device, RunHeads(rule), len, &room, count)?;
+        if device.is_cpu() {
+            return cpu::select(device, &selection, lengths);
+        }
+        let (select, _memory) = kernel::<_, [usize; 2]>(device, selection)?;
+        device.launch_blocks(RunLengths::<K>::__code(), select.look_back.tiles as usize, select.shared_bytes(), &RunLengths { select, lengths })
     })
-}
-
-/// The head flags of the runs of equal keys.
-pub(crate) struct RunHeads {
-    heads: Heads,
-    _memory: Buffer,
-}
-
-impl RunHeads {
-    /// Finds the heads, and on the way writes any of what [`unique`] does.
-    pub(crate) fn find(
-        keys: Column<'_>,
-        format: KeyFormat,
-        output: Option<FlatColumnMut<'_>>,
-        count: Option<FlatColumnMut<'_>>,
-    ) -> Result<Self> {
-        // One allocation holds a count, the ranks and the bits.
-        let bits_start = 8 + 8 * keys.len().div_ceil(RANKED);
-        let memory = Buffer::scratch(keys.device, bits_start + 4 * keys.len().div_ceil(32))?;
-        let (bits, ranks) = (memory.global(bits_start..memory.bytes), memory.global(8..bits_start));
-        // SAFETY: the memory is new, and has a bit for each key and a rank for each `RANKED`.
-        unsafe { new_keys(keys, format, output, (bits, ranks), count.map_or(memory.global(0..8), pointer_to)) }?;
-        Ok(Self { heads: Heads { row: Divisor::ONE, bits, ranks }, _memory: memory })
-    }
-
-    /// The heads as a scan takes them.
-    pub(crate) fn pointers(&self) -> Heads {
-        self.heads
-    }
 }

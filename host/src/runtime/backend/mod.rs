@@ -21,10 +21,12 @@ use warpcraft_std::kernel::{Code, Ptx};
 pub(crate) const ALIGN: usize = 256;
 
 /// The size of a handle's workspace, and the bytes at its front that are zero between kernels.
-pub(crate) const WORKSPACE_BYTES: usize = 256 << 10;
+pub(crate) const WORKSPACE_BYTES: usize = 1 << 20;
 pub(crate) const WORKSPACE_ZEROS: usize = 17 << 10;
 /// The size of a handle's look-back tree.
 pub(crate) const TREE_BYTES: usize = 1 << 20;
+/// The size of a handle's spare block of scratch.
+pub(crate) const SPARE_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Memory {
@@ -228,6 +230,15 @@ pub(crate) trait Backend: Send + Sync {
     fn tree(&self) -> Result<Option<(usize, u32)>> {
         Ok(None)
     }
+
+    /// [`SPARE_BYTES`] for one call's scratch, unless another call has them. Allocating and freeing would take as long as a launch.
+    fn take_spare(&self) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// # Safety
+    /// The caller took them, and queues no more work that uses them.
+    unsafe fn return_spare(&self) {}
 
     fn raw_stream(&self) -> Option<*mut c_void> {
         None

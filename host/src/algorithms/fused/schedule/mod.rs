@@ -10,6 +10,7 @@ pub(super) use resident::longest_resident_row;
 
 use super::formula::{Array, Job, Kind, Sink};
 use super::space::{Dim, Space};
+use crate::runtime::workspace::Workspace;
 use warpcraft_kernels::collective::cascade::KERNEL_CHAIN;
 use warpcraft_kernels::fused::BATCH;
 use warpcraft_kernels::tuning::THREADS;
@@ -227,7 +228,9 @@ impl Scheduler<'_> {
         if !self.space.kept.is_empty() {
             let to_fill =
                 (2 * BUSY_THREADS * device.multiprocessors()).div_ceil(row_threads).next_power_of_two();
-            let with_work = floor_power_of_two(row_packs / packs).max(self.adjacent_lanes(vector, 32));
+            // Lanes share a sector, unless combining them would cost more than the whole row.
+            let is_short = self.streams().all(|array| array.size * self.space.len() <= 32 * words.div_ceil(2).min(4));
+            let with_work = if is_short { 1 } else { floor_power_of_two(row_packs / packs).max(self.adjacent_lanes(vector, 32)) };
             lanes = to_fill.max(self.adjacent_lanes(vector, 512)).min(with_work).min(THREADS / side);
             lanes = lanes.max(lead.map_or(1, |_| 2 * vector));
             packs = packs.min(row_packs.div_ceil(lanes).next_power_of_two());
@@ -236,7 +239,9 @@ impl Scheduler<'_> {
         let tiles = row_packs.div_ceil(lanes * packs);
         // A block that runs across memory has a partial for each of many rows.
         let busy_blocks = if is_across { BUSY_BLOCKS / 2 } else { BUSY_BLOCKS };
-        let mut parts = (busy_blocks * device.multiprocessors() / groups).min(tiles / 2);
+        // The last block's lanes should have no more partials to combine than tiles to take, and those should fit the workspace.
+        let most = (tiles * lanes).isqrt().min(Workspace::ROOM / (4 * words.max(1) * self.space.rows()));
+        let mut parts = (busy_blocks * device.multiprocessors() / groups).min(tiles / 2).min(most);
         if formula.reductions().any(|(_, reducer, _)| reducer.is_pairwise) {
             parts = parts.max(tiles.div_ceil(
                 KERNEL_CHAIN as usize

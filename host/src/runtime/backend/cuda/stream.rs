@@ -7,12 +7,12 @@ use super::spliced::Spliced;
 use super::status::{check, fetch};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::runtime::backend::{
-    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, TREE_BYTES, WORKSPACE_BYTES,
+    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, SPARE_BYTES, TREE_BYTES, WORKSPACE_BYTES,
 };
 use cust::sys;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -34,6 +34,8 @@ pub(super) struct Stream {
     workspace: OnceLock<usize>,
     /// The look-backs that have used the tree, which lies after the workspace.
     epochs: AtomicU32,
+    /// Whether a call has the spare block, which lies after the tree.
+    is_spare_taken: AtomicBool,
     /// The kernels queued since the last wait. If there is a trap, one of them is likely to blame.
     queued: Mutex<Vec<&'static str>>,
 }
@@ -75,6 +77,7 @@ impl Stream {
             owned: given.is_none(),
             workspace: OnceLock::new(),
             epochs: AtomicU32::new(0),
+            is_spare_taken: AtomicBool::new(false),
             queued: Mutex::default(),
         })
     }
@@ -329,7 +332,7 @@ impl Backend for Stream {
                 return Ok(None);
             }
             if self.workspace.get().is_none() {
-                let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES + TREE_BYTES)?;
+                let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES + TREE_BYTES + SPARE_BYTES)?;
                 // SAFETY: it was just allocated, and is freed only if it never became the workspace.
                 unsafe {
                     let cleared =
@@ -353,6 +356,15 @@ impl Backend for Stream {
             unsafe { self.zero(start, TREE_BYTES) }?;
         }
         Ok(Some((start, number | 1 << 31)))
+    }
+
+    fn take_spare(&self) -> Result<Option<usize>> {
+        let start = self.workspace()?.map(|workspace| workspace + WORKSPACE_BYTES + TREE_BYTES);
+        Ok(start.filter(|_| !self.is_spare_taken.swap(true, Ordering::Acquire)))
+    }
+
+    unsafe fn return_spare(&self) {
+        self.is_spare_taken.store(false, Ordering::Release);
     }
 
     fn raw_stream(&self) -> Option<*mut c_void> {

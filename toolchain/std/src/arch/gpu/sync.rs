@@ -76,7 +76,9 @@ pub(crate) unsafe fn shuffle<T: Copy>(mode: Shuffle, mask: u32, value: T, n: u32
         /// Rounds the size up to whole words.
         word: u32,
     }
-    let mut words = Words { value };
+    // If a narrow value left the rest of its word undefined, a loop would keep those bits in a register of their own.
+    let mut words = Words { word: 0 };
+    words.value = value;
     for i in 0..size_of::<T>().div_ceil(4) {
         // SAFETY: word `i` lies inside the union, and padding travels as `MaybeUninit`. The caller
         // brings every lane of the mask here.
