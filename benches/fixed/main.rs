@@ -32,11 +32,8 @@ struct Options {
 }
 
 fn options(device: &Device) -> Option<Options> {
-    let mut options = Options {
-        size: if device.is_gpu() { FULL_SIZE } else { 20 },
-        peers: true,
-        words: Vec::new(),
-    };
+    let mut options =
+        Options { size: if device.is_gpu() { FULL_SIZE } else { 20 }, peers: true, words: Vec::new() };
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {

@@ -55,7 +55,9 @@ pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool) {
     rows.iter().for_each(|row| row.print(copy_rate, judges));
     let (family, goal) = FAMILY;
     let ratios = Vec::from_iter(
-        rows.iter().filter(|row| row.case.name.starts_with(family)).filter_map(|row| Some(row.peers.first()?.1 / row.ms)),
+        rows.iter()
+            .filter(|row| row.case.name.starts_with(family))
+            .filter_map(|row| Some(row.peers.first()?.1 / row.ms)),
     );
     if !ratios.is_empty() {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();

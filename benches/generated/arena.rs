@@ -57,14 +57,23 @@ impl Arena {
         // SAFETY: the driver is loaded already, and this is its function's signature. The address is that of an allocation.
         let status = unsafe {
             let driver = libloading::Library::new("libcuda.so.1")?;
-            driver.get::<unsafe extern "C" fn(&mut [u8; 64], u64) -> u32>("cuIpcGetMemHandle")?(&mut handle, buffer.as_device_ptr().as_raw())
+            driver.get::<unsafe extern "C" fn(&mut [u8; 64], u64) -> u32>("cuIpcGetMemHandle")?(
+                &mut handle,
+                buffer.as_device_ptr().as_raw(),
+            )
         };
-        if status == 0 { Ok(Some(handle)) } else { Err(format!("cannot share memory with the peers: CUDA error {status}").into()) }
+        if status == 0 {
+            Ok(Some(handle))
+        } else {
+            Err(format!("cannot share memory with the peers: CUDA error {status}").into())
+        }
     }
 
     /// Lends the arrays at some places, which must be in rising order and apart.
     pub fn lend<'a>(&'a mut self, places: &'a [Place]) -> Arrays<'a> {
-        let end = places.iter().try_fold(0, |end, place| (end <= place.offset).then_some(place.offset + place.bytes));
+        let end = places
+            .iter()
+            .try_fold(0, |end, place| (end <= place.offset).then_some(place.offset + place.bytes));
         assert!(end.is_some_and(|end| end <= self.bytes));
         Arrays { arena: self, places: places.iter() }
     }

@@ -86,7 +86,6 @@ impl Calls {
         ours: impl Fn(Arrays<'_>) -> warpcraft::Result<()> + 'static,
         plain: impl Fn(HostArrays<'_>) + 'static,
     ) -> Self {
-        let plain = { drop(plain); |_: HostArrays<'_>| () }; // KNOB
         Self { ours: Box::new(ours), plain: Box::new(plain) }
     }
 }

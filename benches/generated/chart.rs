@@ -35,7 +35,10 @@ pub fn draw(path: &str, hardware: &str, rows: &[Row]) -> Outcome<()> {
         let dot = |ratio: f64| Circle::new((ratio.log2(), middle), 4, colour(ratio).mix(0.6).filled());
         chart.draw_series(ratios.clone().map(dot))?;
         if let Some([mean, _]) = spread(ratios) {
-            chart.draw_series(LineSeries::new([-0.4, 0.4].map(|up| (mean.log2(), middle + up)), BLACK.stroke_width(2)))?;
+            chart.draw_series(LineSeries::new(
+                [-0.4, 0.4].map(|up| (mean.log2(), middle + up)),
+                BLACK.stroke_width(2),
+            ))?;
         }
         let (left, y) = chart.backend_coord(&(least - 0.1, middle));
         picture.draw_text(rows[0].family, &text, (left - 8, y))?;

@@ -78,7 +78,8 @@ impl Draw {
     pub fn segments(&mut self, kind: Type) -> (Array, usize, String) {
         let least = (self.len / MOST_SEGMENTS + 1) * if self.len > MOST_SEGMENTS { 2 } else { 1 };
         let mean = self.between(least, (self.len / 4).min(1 << 17));
-        let form = self.one_of(&["equal", "uniform", "uniform", "heavy-tailed", "mostly empty", "one holds half"]);
+        let form =
+            self.one_of(&["equal", "uniform", "uniform", "heavy-tailed", "mostly empty", "one holds half"]);
         let count = (self.len / mean).max(1);
         let (mut offsets, mut end) = (vec![0], 0);
         for number in 0..count {

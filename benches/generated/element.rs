@@ -14,7 +14,8 @@ impl Type {
     }
 
     pub fn of<T>() -> Self {
-        let is_it = |kind: &Self| any_type!(kind, U => std::any::type_name::<U>()) == std::any::type_name::<T>();
+        let is_it =
+            |kind: &Self| any_type!(kind, U => std::any::type_name::<U>()) == std::any::type_name::<T>();
         Self::ALL.into_iter().find(is_it).expect("it is a number")
     }
 

@@ -46,7 +46,8 @@ struct Options {
 fn options(device: &Device) -> Option<Options> {
     let sizes = [3.0, if device.is_gpu() { 9.0 } else { 7.5 }];
     let seed = rand::random::<u32>().into();
-    let mut options = Options { seed, cases: 24, sizes, worst: 20, table: None, chart: None, words: Vec::new() };
+    let mut options =
+        Options { seed, cases: 24, sizes, worst: 20, table: None, chart: None, words: Vec::new() };
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -58,7 +59,9 @@ fn options(device: &Device) -> Option<Options> {
             "--chart" => options.chart = Some(arguments.next()?),
             // Cargo adds this one.
             "--bench" => {}
-            word if families::ALL.iter().any(|family| family.name.contains(word)) => options.words.push(argument),
+            word if families::ALL.iter().any(|family| family.name.contains(word)) => {
+                options.words.push(argument)
+            }
             _ => return None,
         }
     }
@@ -83,7 +86,6 @@ impl Run {
             timing::stay_on_one_core();
         }
         let peers = arena.handle()?.map(peers::start).unwrap_or_default();
-        let peers = if std::env::var("K_ALONE").is_ok() { Vec::new() } else { peers }; // KNOB
         let bytes = (arena.bytes / 2).min(1 << 30) & !511;
         let halves = [0, bytes].map(|offset| Place { offset, bytes });
         let mut arrays = arena.lend(&halves);
@@ -96,7 +98,8 @@ impl Run {
     /// Draws one case of a family and runs it. A case that does not fit the arena is drawn again at half its length.
     fn row(&mut self, family: &Family, number: usize) -> Outcome<Row> {
         let Options { seed, cases, sizes, .. } = self.options;
-        let seed = family.name.bytes().fold(seed, |seed, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
+        let seed =
+            family.name.bytes().fold(seed, |seed, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
         let seed = seed.wrapping_mul(1 << 20 | 1).wrapping_add(number as u64);
         let mut halvings = 0;
         loop {
@@ -106,13 +109,13 @@ impl Run {
             let case = (family.draw)(&mut draw);
             let skews = draw.skews(case.arrays.len());
             let Some(mut trial) = Trial::new(&mut self.arena, &case, &skews) else { continue };
-            let name = case.name() + &if skews.iter().any(|&skew| skew > 0) { format!(" at {skews:?}") } else { String::new() };
+            let name = case.name()
+                + &if skews.iter().any(|&skew| skew > 0) { format!(" at {skews:?}") } else { String::new() };
             let mut time = || -> Outcome<_> {
                 trial.fill_inputs(seed)?;
                 Ok((trial.time_ours()?, trial.time_peers(&mut self.peers)?))
             };
             let (ms, peers) = time().map_err(|error| format!("{name}: {error}"))?;
-            let name = format!("{name} h{:.1}", trial.host_us()?); // KNOB
             let copy_ms = case.bytes as f64 / self.copy_rate;
             return Ok(Row { family: family.name, name, target: case.target, ms, copy_ms, peers });
         }
@@ -125,13 +128,17 @@ fn main() -> Outcome<ExitCode> {
         eprintln!("{USAGE}\nThe families are: {}.", families::ALL.map(|family| family.name).join(", "));
         return Ok(ExitCode::from(2));
     };
-    let is_chosen = |family: &&Family| options.words.is_empty() || options.words.iter().any(|word| family.name.contains(word));
+    let is_chosen = |family: &&Family| {
+        options.words.is_empty() || options.words.iter().any(|word| family.name.contains(word))
+    };
     let chosen = families::ALL.iter().filter(is_chosen);
-    let cases = Vec::from_iter(chosen.flat_map(|family| (0..options.cases).map(move |number| (family, number))));
+    let cases =
+        Vec::from_iter(chosen.flat_map(|family| (0..options.cases).map(move |number| (family, number))));
     let mut run = Run::new(&device, options)?;
     println!("{device}, seed {}. Copy speed is {:.0} GB/s.\n", run.options.seed, run.copy_rate / 1e6);
 
-    let progress = ProgressBar::new(cases.len() as u64).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
+    let progress = ProgressBar::new(cases.len() as u64)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
     let (mut rows, mut failures) = (Vec::new(), 0);
     for (family, number) in progress.wrap_iter(cases.into_iter()) {
         progress.set_message(family.name);
@@ -143,13 +150,17 @@ fn main() -> Outcome<ExitCode> {
             }
         }
         if let Some(path) = &run.options.table {
-            std::fs::write(path, report::table(&rows)).map_err(|error| format!("cannot write {path}: {error}"))?;
+            std::fs::write(path, report::table(&rows))
+                .map_err(|error| format!("cannot write {path}: {error}"))?;
         }
     }
     progress.finish_and_clear();
 
     let (summary, misses) = report::summary(&rows, run.options.worst)?;
-    println!("{summary}\n{} cases were checked, {failures} failed, and {misses} targets were missed.", rows.len() + failures);
+    println!(
+        "{summary}\n{} cases were checked, {failures} failed, and {misses} targets were missed.",
+        rows.len() + failures
+    );
     if let Some(path) = &run.options.chart {
         chart::draw(path, device.name(), &rows).map_err(|error| format!("cannot draw {path}: {error}"))?;
     }

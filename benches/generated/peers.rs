@@ -38,7 +38,9 @@ pub fn start(handle: [u8; 64]) -> Vec<Peer> {
         let answers = BufReader::new(process.stdout.take().ok_or("no pipe")?);
         Ok(Peer { name, process, answers })
     };
-    let started = |name| start(name).inspect_err(|error| println!("{name} did not run ({error}); `scripts/peers` builds it"));
+    let started = |name| {
+        start(name).inspect_err(|error| println!("{name} did not run ({error}); `scripts/peers` builds it"))
+    };
     PROGRAMS.into_iter().flat_map(started).collect()
 }
 

@@ -100,7 +100,8 @@ pub fn summary(rows: &[Row], worst: usize) -> Result<(String, usize), std::fmt::
     text += "\n| Family | Cases | Mean ratio | Worst | Mean copy | Worst | Missed |\n|---|--:|--:|--:|--:|--:|---|\n";
     let mut misses = 0;
     for rows in families(rows) {
-        let (ratios, shares) = (spread(rows.iter().filter_map(Row::ratio)), spread(rows.iter().filter_map(Row::share)));
+        let (ratios, shares) =
+            (spread(rows.iter().filter_map(Row::ratio)), spread(rows.iter().filter_map(Row::share)));
         let is_behind = rows[0].target.peer > 0.0
             && ratios.is_some_and(|[mean, _]| mean < 1.0)
             && shares.is_none_or(|[mean, _]| mean < 0.95);

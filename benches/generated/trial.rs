@@ -60,7 +60,6 @@ impl<'a> Trial<'a> {
         })
     }
 
-    pub fn host_us(&mut self) -> Outcome<f64> { let Self { arena, case, ours, .. } = self; let mut t = Vec::new(); for _ in 0..if case.bytes < 1 << 26 { 51 } else { 1 } { prepare(arena, case, ours)?; arena.device.synchronize()?; let arrays = arena.lend(ours); let s = Instant::now(); (case.calls.ours)(arrays)?; t.push(s.elapsed().as_secs_f64() * 1e6); } t.sort_by(f64::total_cmp); Ok(t[t.len() / 2]) } // KNOB
     /// Each peer's time, the fastest first. On the CPU the peer is the plain form. It fails if any result differs from ours.
     pub fn time_peers(&mut self, peers: &mut [Peer]) -> Outcome<Vec<(String, f64)>> {
         let mut times = Vec::new();
@@ -73,7 +72,6 @@ impl<'a> Trial<'a> {
                 times.push((library, ms));
             }
         }
-        if true { times.sort_by(|a, b| a.1.total_cmp(&b.1)); return Ok(times); } // KNOB
         spoil(self.arena, self.case, &self.theirs)?;
         if !self.arena.device.is_gpu() {
             times.push(("rayon".into(), median_ms(|| run_plain(self.arena, self.case, &self.theirs))?));
@@ -97,8 +95,10 @@ impl<'a> Trial<'a> {
         let device = &self.arena.device.clone();
         let is_compared = |array: &Array| array.is_output() && !matches!(array.contents, Contents::Unchecked);
         for (number, array) in self.case.arrays.iter().enumerate().filter(|(_, array)| is_compared(array)) {
-            let (places, mut found) = ([self.ours[number], self.theirs[number]], DeviceVec::from_slice(device, &[0, u64::MAX])?);
-            let (mut arrays, grid) = (self.arena.lend(&places), Grid::new(array.len.div_ceil(4096).min(4096), 256));
+            let (places, mut found) =
+                ([self.ours[number], self.theirs[number]], DeviceVec::from_slice(device, &[0, u64::MAX])?);
+            let (mut arrays, grid) =
+                (self.arena.lend(&places), Grid::new(array.len.div_ceil(4096).min(4096), 256));
             bits_type!(array.kind, B => {
                 let (ours, theirs) = (arrays.take::<B>(), arrays.take::<B>());
                 compare::<B>::launch(device, grid, &ours, &theirs, array.kind as u32, self.case.tolerance, &mut found)?;

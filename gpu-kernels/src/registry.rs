@@ -78,34 +78,6 @@ macro_rules! instances {
     })*};
 }
 
-// KNOB start
-#[allow(dead_code)]
-const fn wanted(name: &str) -> bool {
-    let Some(only) = option_env!("K_ONLY") else { return true };
-    let (only, name, mut i, mut k, mut ok) = (only.as_bytes(), name.as_bytes(), 0, 0, true);
-    while i < only.len() {
-        if only[i] == b',' { if ok { return true; } k = 0; ok = true; } else { ok = ok && k < name.len() && name[k] == only[i]; k += 1; }
-        i += 1;
-    }
-    false
-}
-#[allow(unused_macros)]
-macro_rules! knob_entry {
-    ($name:expr, $kernel:ty) => {
-        #[allow(unexpected_cfgs, improper_ctypes_definitions)]
-        const _: () = {
-            #[cfg(warpcraft_entries)]
-            #[unsafe(export_name = $name)]
-            unsafe extern "ptx-kernel" fn entry(kernel: $kernel) {
-                if const { wanted($name) } {
-                warpcraft_std::kernel::annotate::<$kernel>();
-                unsafe { warpcraft_std::kernel::Kernel::run(&kernel) }
-                }
-            }
-        };
-    };
-}
-// KNOB end
 macro_rules! registry {
     ($(
         $instance:literal [$($t:ident: $bound:ident),*] $type:ty as $key:ty
@@ -123,7 +95,7 @@ macro_rules! registry {
 
         #[cfg(target_arch = "nvptx64")]
         const _: () = {
-            $(instances!([$($t $bound)*] $instance, $entries(knob_entry, [$(@$part)?] $type, $($arguments)*));)*
+            $(instances!([$($t $bound)*] $instance, $entries(warpcraft_std::entry, [$(@$part)?] $type, $($arguments)*));)*
         };
 
         /// Calls `visit` with the name of each entry point, and the summary of its types that `interface_of` gives.
@@ -273,6 +245,7 @@ registry! {
     "4" [] TransposePacked<4, true> as () => kernel_entry("transpose_packed");
     "1__unaligned" [] TransposePacked<1, false> as () => kernel_entry("transpose_packed");
     "2__unaligned" [] TransposePacked<2, false> as () => kernel_entry("transpose_packed");
+    "4__unaligned" [] TransposePacked<4, false> as () => kernel_entry("transpose_packed");
     "1" [] Each<Gather<u8>> as () => kernel_entry("gather");
     "2" [] Each<Gather<u16>> as () => kernel_entry("gather");
     "4" [] Each<Gather<u32>> as () => kernel_entry("gather");

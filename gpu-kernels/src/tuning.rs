@@ -116,8 +116,8 @@ pub(crate) const fn merge_blocks(size: usize, op_size: usize) -> u32 {
     }
 }
 
-/// The needles that a thread searches for at once.
-pub(crate) const SEARCH_ITEMS: usize = 6;
+/// The needles that a thread searches for at once: if they have up to four bytes, and if eight.
+pub(crate) const SEARCH_ITEMS: [usize; 2] = [6, 4];
 
 /// The elements that a thread takes where a block sorts short rows or a sample.
 pub const ROW_ITEMS: usize = 9;
@@ -206,7 +206,7 @@ pub struct Tuning {
 impl Tuning {
     /// For any card that has not been measured.
     pub const DEFAULT: Self = Self {
-        direct_copy_below: 16 << 10,
+        direct_copy_below: 32 << 10,
         shape: Shape::Portable,
         small_below: 4 << 10,
         few_keys: 64,

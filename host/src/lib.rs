@@ -70,11 +70,3 @@ pub use {
     },
     warpcraft_sim::AccessCounts,
 };
-
-// KNOB
-#[cfg(not(target_arch = "nvptx64"))]
-#[allow(dead_code)]
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    static ALL: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect());
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}

@@ -60,7 +60,8 @@ fn segments_of_any_balance<T: Number>(device: &Device) -> Result<()> {
             offsets.push((len as u64).min(last + rng.random_range(0..=longest)));
         }
         let (ours, x) = (DeviceVec::from_slice(device, &offsets)?, x.slice(first..first + len)?);
-        let segments = offsets.windows(2).map(|ends| (ends[0], &values[first..][ends[0] as usize..ends[1] as usize]));
+        let segments =
+            offsets.windows(2).map(|ends| (ends[0], &values[first..][ends[0] as usize..ends[1] as usize]));
         let sums = x.reduce_segments(&ours, ops::Sum)?.to_vec()?;
         let peaks = x.reduce_segments(&ours, ops::ArgMax)?.to_vec()?;
         for (((start, segment), sum), peak) in segments.zip(sums).zip(peaks) {
@@ -75,13 +76,42 @@ fn segments_of_any_balance<T: Number>(device: &Device) -> Result<()> {
 }
 test_each_number!(segments_of_any_balance: u8 bf16 i32 f64);
 
+fn runs_of_any_density_at_any_address<K: Number>(device: &Device) -> Result<()> {
+    let len = sized(device, 9000, 1_000_000);
+    let x = DeviceVec::<u32>::arange(device, len)?;
+    for (skew, longest) in [1, 3, 9, 200].into_iter().enumerate() {
+        // Neighbouring keys of eight bytes differ in either half alone.
+        let (mut rng, mut keys, mut key) = (rng(longest as u64), Vec::new(), 0u64);
+        while keys.len() < skew + len {
+            key ^= 1 << if size_of::<K>() == 8 && rng.random() { 32 } else { 0 };
+            keys.extend(std::iter::repeat_n(key.cast::<K>(), rng.random_range(1..=longest)));
+        }
+        let (all, keys) = (
+            DeviceVec::from_slice(device, &keys)?,
+            Vec::from_iter(keys[skew..][..len].iter().copied().zip(0u32..)),
+        );
+        let runs = keys.chunk_by(|a, b| a.0 == b.0);
+        let (unique, peaks) = x.reduce_by_key(all.slice(skew..skew + len)?, ops::Max)?;
+        assert_same_bits(&unique.to_vec()?, &Vec::from_iter(runs.clone().map(|run| run[0].0)));
+        assert_same_bits(&peaks.to_vec()?, &Vec::from_iter(runs.clone().map(|run| run[run.len() - 1].1)));
+        let sums = x.reduce_by_key(all.slice(skew..skew + len)?, ops::Sum)?.1;
+        assert_same_bits(
+            &sums.to_vec()?,
+            &Vec::from_iter(runs.map(|run| run.iter().map(|x| u64::from(x.1)).sum::<u64>())),
+        );
+    }
+    Ok(())
+}
+test_each_number!(runs_of_any_density_at_any_address: u8 i32 f32 u64);
+
 #[test]
 fn offsets_in_any_order_are_reported_and_stay_in_bounds() {
     on_each_device(|device| {
         let (device, len) = (&device.fork()?, sized(device, 20_000, 3_000_000));
         let (x, mut sums) = (DeviceVec::<f32>::zeros(device, len)?, DeviceVec::zeros(device, len / 4)?);
         for most in [len as u64, u64::MAX] {
-            let mut offsets = Vec::from_iter(random_bits::<u64>(len / 4 + 1, 1).iter().map(|offset| offset % most));
+            let mut offsets =
+                Vec::from_iter(random_bits::<u64>(len / 4 + 1, 1).iter().map(|offset| offset % most));
             (offsets[0], offsets[len / 4]) = (0, len as u64);
             x.reduce_segments_into(DeviceVec::from_slice(device, &offsets)?, ops::Sum, &mut sums)?;
             assert_error(device.synchronize(), InvalidArgument, &["offset number"]);
@@ -93,7 +123,8 @@ fn offsets_in_any_order_are_reported_and_stay_in_bounds() {
 #[test]
 fn runs_that_span_many_tiles_have_their_lengths() {
     on_each_device(|device| {
-        for lengths in [&[1, 30_000, 255, 256, 1, 1, 1024, 9000][..], &[8192], &[1023, 1, 1024], &[5, 17_000]] {
+        for lengths in [&[1, 30_000, 255, 256, 1, 1, 1024, 9000][..], &[8192], &[1023, 1, 1024], &[5, 17_000]]
+        {
             let keys = Vec::from_iter((0u8..).zip(lengths).flat_map(|(key, &len)| vec![key; len as usize]));
             assert_eq!(DeviceVec::from_slice(device, &keys)?.run_lengths()?.1.to_vec()?, lengths);
         }
@@ -107,8 +138,10 @@ fn bins_beyond_shared_memory_count_skewed_numbers() {
         let len = sized(&device, 30_000, 2_000_000);
         // They fit, take three slices, take too many, and outnumber the inputs.
         for bins in [4000, 11_000, 40_000, 2 * len as u32] {
-            let values = Vec::from_iter(random_bits::<u32>(len, 1).iter().map(|x| (x % (bins + 9)) >> (x >> 28)));
-            let (mut counts, mut wanted) = (DeviceVec::filled(&device, bins as usize, 7u32).unwrap(), vec![0; bins as usize]);
+            let values =
+                Vec::from_iter(random_bits::<u32>(len, 1).iter().map(|x| (x % (bins + 9)) >> (x >> 28)));
+            let (mut counts, mut wanted) =
+                (DeviceVec::filled(&device, bins as usize, 7u32).unwrap(), vec![0; bins as usize]);
             values.iter().filter(|&&x| x < bins).for_each(|&x| wanted[x as usize] += 1);
             DeviceVec::from_slice(&device, &values).unwrap().histogram_into(0..bins, &mut counts).unwrap();
             assert_same_bits(&counts.to_vec().unwrap(), &wanted);

@@ -80,8 +80,10 @@ test_each_number!(additions_all_count: u32 i32 u64 i64 f32 f64);
 
 fn additions_to_few_or_popular_places<T: AtomicNumber>(device: &Device) -> Result<()> {
     let len = sized(device, 9000, 1_000_000);
-    let (bits, values) = (random_bits::<u32>(len, 1), Vec::from_iter((0..len).map(|i| (i as u32 % 5).cast::<T>())));
-    let patterns: [fn(usize, u32) -> u32; 5] = [|_, _| 7, |_, x| x % 3, |i, _| i as u32 / 50, |_, x| x >> (x & 31), |_, x| x];
+    let (bits, values) =
+        (random_bits::<u32>(len, 1), Vec::from_iter((0..len).map(|i| (i as u32 % 5).cast::<T>())));
+    let patterns: [fn(usize, u32) -> u32; 5] =
+        [|_, _| 7, |_, x| x % 3, |i, _| i as u32 / 50, |_, x| x >> (x & 31), |_, x| x];
     for pattern in patterns {
         let indices = Vec::from_iter((0..len).map(|i| pattern(i, bits[i]) % 100_003));
         let (mut sums, mut wanted) = (DeviceVec::<T>::zeros(device, 100_003)?, vec![T::ZERO; 100_003]);

@@ -1,9 +1,9 @@
 use crate::common::*;
 use crate::kernels::{Affine, Blend, FUNCTIONS, Lookup, Maths, Mixed, Only, Point, Shift};
 use crate::test_each_number;
-use warpcraft::{Number, Result};
 use approx::assert_relative_eq;
 use warpcraft::prelude::*;
+use warpcraft::{Number, Result};
 
 #[test]
 fn known_answers() {
@@ -62,7 +62,9 @@ fn bytes_at_every_offset() {
 
 fn inputs_that_are_transposed_or_askew<T: Number>(device: &Device) -> Result<()> {
     let tall = sized(device, 70, 2100);
-    for ([batch, rows, columns], [from, to]) in [([1, tall + 1, 259], [0, 0]), ([1, 2 * tall, 128], [1, 3]), ([3, tall, 67], [2, 0])] {
+    for ([batch, rows, columns], [from, to]) in
+        [([1, tall + 1, 259], [0, 0]), ([1, 2 * tall, 128], [1, 3]), ([3, tall, 67], [2, 0])]
+    {
         let len = batch * rows * columns;
         let values = Vec::from_iter(random_bits::<u8>(len + 3, 1).iter().map(|x| (x % 60).cast::<T>()));
         let (x, mut wanted) = (DeviceVec::from_slice(device, &values)?, vec![T::ONE; len + 40]);

@@ -74,6 +74,19 @@ fn a_comparator_that_is_no_order_loses_nothing() {
     });
 }
 
+#[test]
+fn splits_are_the_same_whichever_launch_and_however_many_lanes_find_them() {
+    for multiprocessors in [1, 200] {
+        for device in limited_devices(|limits| limits.multiprocessors = multiprocessors) {
+            let values = random_bits::<u32>(sized(&device, 70_000, 3_000_000), 1);
+            check_sort(&device, &values).unwrap();
+            let unsorted = DeviceVec::from_slice(&device, &values).unwrap();
+            let merged = unsorted.slice(..30_000).unwrap().merge(unsorted.slice(30_000..).unwrap()).unwrap();
+            assert!(assert_nothing_lost(&merged, values, "not sorted"));
+        }
+    }
+}
+
 fn numbers_merge_and_are_found<T: Number>(device: &Device) -> Result<()> {
     let sorted = |values: &[T]| picked(values, &stable_order(values, Ascending));
     let all = with_ties::<T>(sized(device, 8600, 100_000), 1);
@@ -117,8 +130,13 @@ fn needles_are_found_in_tables_of_any_size() {
             table.sort_unstable();
             let sorted = DeviceVec::from_slice(device, &table)?;
             for side in [Side::Left, Side::Right] {
-                let place = |&needle: &u32| table.partition_point(|&x| x < needle || side == Side::Right && x == needle) as u64;
-                assert_same_bits(&sorted.search_sorted(&ours, side)?.to_vec()?, &Vec::from_iter(needles.iter().map(place)));
+                let place = |&needle: &u32| {
+                    table.partition_point(|&x| x < needle || side == Side::Right && x == needle) as u64
+                };
+                assert_same_bits(
+                    &sorted.search_sorted(&ours, side)?.to_vec()?,
+                    &Vec::from_iter(needles.iter().map(place)),
+                );
             }
         }
         Ok(())

@@ -37,7 +37,8 @@ fn launches_that_count_few_elements_and_the_shared_memory_of_sm_75() {
         (limits.launch_len, limits.shared_bytes, limits.tuning) = (2200, (64 << 10) - 512, Tuning::of(75))
     });
     every_kernel(&device, 4).unwrap();
-    let device = limited_simulator(5, |limits| limits.launch_len = 300);
+    let device =
+        limited_simulator(5, |limits| (limits.launch_len, limits.tuning.direct_copy_below) = (300, 0));
     arrays::with_arrays(&device, 12, arrays::check_reductions).unwrap();
     arrays::with_arrays(&device, 12, arrays::check_copies).unwrap();
 }

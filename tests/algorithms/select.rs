@@ -59,7 +59,8 @@ fn nonzero_and_runs<T: Number>(device: &Device) -> Result<()> {
             x.nonzero()?.to_vec()?.into_iter().eq((0..len as u64).filter(|&i| values[i as usize] != T::ZERO))
         );
         let mask = Vec::from_iter(random_bits::<u8>(len, 1).iter().map(|x| x & 6));
-        let masked = Vec::from_iter(values.iter().zip(&mask).filter(|(_, flag)| **flag != 0).map(|(&x, _)| x));
+        let masked =
+            Vec::from_iter(values.iter().zip(&mask).filter(|(_, flag)| **flag != 0).map(|(&x, _)| x));
         assert_same_bits(&x.select_masked(DeviceVec::from_slice(device, &mask)?)?.to_vec()?, &masked);
         let runs = Vec::from_iter(values.chunk_by(|a, b| compare(Ascending, a, b).is_eq()));
         let (firsts, lengths) = x.run_lengths()?;

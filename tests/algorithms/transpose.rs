@@ -18,6 +18,12 @@ pub fn check<T: Pod + Debug>(
     Ok(())
 }
 
+/// Small arrays are copied directly, unless the tuning says otherwise.
+fn with_and_without_tiles(test: impl Fn(&Device) -> Result<()>) {
+    on_each_device(&test);
+    limited_devices(|limits| limits.tuning.direct_copy_below = 0).iter().try_for_each(test).unwrap();
+}
+
 #[test]
 fn known_answer() {
     on_each_device(|device| {
@@ -30,7 +36,7 @@ fn known_answer() {
 
 #[test]
 fn shapes_around_tile_edges() {
-    on_each_device(|device| {
+    with_and_without_tiles(|device| {
         let sides = around(&[64, 128]);
         sides.iter().try_for_each(|&rows| {
             sides.iter().try_for_each(|&columns| check::<f32>(device, [rows, columns], [0, 0]))
@@ -48,7 +54,7 @@ fn every_element_size_shape_and_offset() {
         }
         Ok(())
     }
-    on_each_device(|device| {
+    with_and_without_tiles(|device| {
         sizes::<u8>(device)?;
         sizes::<u16>(device)?;
         sizes::<u32>(device)?;

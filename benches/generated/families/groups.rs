@@ -14,10 +14,16 @@ use warpcraft::Number;
 use warpcraft::prelude::*;
 
 /// Writes each run's key, its total and the number of runs to the next arrays.
-fn plain_runs<K: Number, U: Number>(keys: &[K], mut arrays: HostArrays<'_>, total: impl Fn(Range<usize>) -> U + Sync) {
+fn plain_runs<K: Number, U: Number>(
+    keys: &[K],
+    mut arrays: HostArrays<'_>,
+    total: impl Fn(Range<usize>) -> U + Sync,
+) {
     let is_head = |i: usize| i == 0 || keys[i] != keys[i - 1];
     let mut starts = vec![0; keys.len() + 1];
-    let count = compact(keys.len() + 1, &mut starts, |i| (i == keys.len() || is_head(i)).then_some(i as u64)) as usize - 1;
+    let count = compact(keys.len() + 1, &mut starts, |i| (i == keys.len() || is_head(i)).then_some(i as u64))
+        as usize
+        - 1;
     let outputs = arrays.take::<K>().par_iter_mut().zip(arrays.take::<U>());
     outputs.zip(starts[..=count].par_windows(2)).for_each(|((key, out), ends)| {
         (*key, *out) = (keys[ends[0] as usize], total(ends[0] as usize..ends[1] as usize));
@@ -39,7 +45,8 @@ pub fn reduce_by_key(draw: &mut Draw) -> Case {
             plain_runs(a.take::<K>(), a, |run| <ops::Sum as Plain<T>>::total(0, &x[run]))
         },
     )));
-    let (values, keys) = (Array::input(kind, len, Pattern::Terms), Array::below(key, len, Pattern::Runs, mean as f64));
+    let (values, keys) =
+        (Array::input(kind, len, Pattern::Terms), Array::below(key, len, Pattern::Runs, mean as f64));
     let arrays = [values, keys, Array::output(key, len), Array::output(kind.sum(), len), Array::count()];
     in_runs(mean, Case::new("reduce_by_key".into(), arrays, calls))
 }
@@ -72,9 +79,11 @@ fn plain_totals<U: Number>(len: usize, out: &mut [U], term: impl Fn(usize) -> Op
 
 fn histogram(draw: &mut Draw, kind: Type, bins: usize) -> Case {
     let (len, counter) = (draw.len, draw.one_of(&Type::INDICES));
-    let pattern = draw.one_of(&[Pattern::Uniform, Pattern::Uniform, Pattern::Zipf, Pattern::HalfOne, Pattern::Sorted]);
+    let pattern =
+        draw.one_of(&[Pattern::Uniform, Pattern::Uniform, Pattern::Zipf, Pattern::HalfOne, Pattern::Sorted]);
     // CUB computes in the element's type, which bins halves rightly only from zero in steps of one.
-    let step = if kind == Type::Bf16 || 3.0 * bins as f64 > kind.whole_numbers() { 1 } else { draw.one_of(&[1, 3]) };
+    let step =
+        if kind == Type::Bf16 || 3.0 * bins as f64 > kind.whole_numbers() { 1 } else { draw.one_of(&[1, 3]) };
     let low = if matches!(kind, Type::U8 | Type::U64 | Type::Bf16) { 0 } else { -(step * bins as i64 / 2) };
     let high = low + step * bins as i64;
     let calls = some_type!(kind, T => index_type!(counter, I => Calls::new(
@@ -85,10 +94,15 @@ fn histogram(draw: &mut Draw, kind: Type, bins: usize) -> Case {
             plain_totals::<I>(len, a.take(), |i| Some((bin(i), 1)).filter(|&(bin, _)| bin < bins))
         },
     )));
-    let input = Array { kind, len, contents: Contents::Drawn(pattern, [bins as f64, step as f64, low as f64]) };
+    let input =
+        Array { kind, len, contents: Contents::Drawn(pattern, [bins as f64, step as f64, low as f64]) };
     let case = Case::new(format!("histogram {low} {high}"), [input, Array::output(counter, bins)], calls);
     // Libraries round differently what lies next to an edge.
-    Case { detail: format!("{pattern:?}"), tolerance: if kind == Type::F32 { [4.0, 0.02] } else { [0.0; 2] }, ..case }
+    Case {
+        detail: format!("{pattern:?}"),
+        tolerance: if kind == Type::F32 { [4.0, 0.02] } else { [0.0; 2] },
+        ..case
+    }
 }
 
 pub fn few_bins(draw: &mut Draw) -> Case {
@@ -104,13 +118,16 @@ pub fn many_bins(draw: &mut Draw) -> Case {
 }
 
 pub fn scatter_add(draw: &mut Draw) -> Case {
-    let (kind, index) = (draw.one_of(&[Type::I32, Type::F32, Type::F32, Type::I64, Type::F64]), draw.one_of(&Type::INDICES));
+    let (kind, index) =
+        (draw.one_of(&[Type::I32, Type::F32, Type::F32, Type::I64, Type::F64]), draw.one_of(&Type::INDICES));
     let row = if draw.chance(0.8) { 1 } else { draw.between(2, 256.min(draw.len / 16)) };
     let len = draw.len / row;
     let (places, pattern, ratio) = match draw.one_of(&["few", "skewed", "spread"]) {
         "few" => (draw.between(1, 32), Pattern::Uniform, 20.0),
         "skewed" => (draw.between(1000.min(len), len), draw.one_of(&[Pattern::Zipf, Pattern::HalfOne]), 5.0),
-        _ => (draw.between(33, len), draw.one_of(&[Pattern::Uniform, Pattern::Uniform, Pattern::Sorted]), 0.95),
+        _ => {
+            (draw.between(33, len), draw.one_of(&[Pattern::Uniform, Pattern::Uniform, Pattern::Sorted]), 0.95)
+        }
     };
     let calls = typed!(kind, [I32 i32, F32 f32, I64 i64, F64 f64], T => index_type!(index, I => Calls::new(
         move |mut a| {
@@ -123,7 +140,11 @@ pub fn scatter_add(draw: &mut Draw) -> Case {
         },
     )));
     let out = Array { kind, len: places * row, contents: Contents::Zeros };
-    let arrays = [Array::input(kind, len * row, Pattern::Terms), Array::below(index, len, pattern, places as f64), out];
+    let arrays = [
+        Array::input(kind, len * row, Pattern::Terms),
+        Array::below(index, len, pattern, places as f64),
+        out,
+    ];
     // A row spreads its additions over as many addresses, so it contends that much less.
     let target = if row == 1 { Target::peer(ratio) } else { Target::LEAST };
     Case { detail: format!("{pattern:?}"), target, ..Case::new(format!("scatter_add {row}"), arrays, calls) }

@@ -13,7 +13,11 @@ use warpcraft::prelude::*;
 const MOST_OF_COPY: Target = Target { copy: 0.6, ..Target::LEAST };
 
 fn two_to_one(kind: Type, len: usize) -> [Array; 3] {
-    [Array::input(kind, len, Pattern::Noise), Array::input(kind, len, Pattern::Noise), Array::output(kind, len)]
+    [
+        Array::input(kind, len, Pattern::Noise),
+        Array::input(kind, len, Pattern::Noise),
+        Array::output(kind, len),
+    ]
 }
 
 pub fn map(draw: &mut Draw) -> Case {
@@ -30,7 +34,8 @@ pub fn map(draw: &mut Draw) -> Case {
 
 pub fn transposed_map(draw: &mut Draw) -> Case {
     let (kind, [rows, odd]) = (draw.one_of(&Type::ALL), draw.odd_matrix());
-    let shape @ [rows, columns] = if draw.chance(0.5) { [rows, odd] } else { [rows, odd].map(|len| len.next_multiple_of(16)) };
+    let shape @ [rows, columns] =
+        if draw.chance(0.5) { [rows, odd] } else { [rows, odd].map(|len| len.next_multiple_of(16)) };
     let calls = any_type!(kind, T => Calls::new(
         move |mut a| {
             let (x, y) = (a.take::<T>(), a.take::<T>());
@@ -42,7 +47,10 @@ pub fn transposed_map(draw: &mut Draw) -> Case {
             Zip::from(out).and(x).and(y.t()).par_for_each(|out, &x, &y| *out = wrapping_sum(x, y))
         },
     ));
-    Case { target: MOST_OF_COPY, ..Case::new(format!("add_transposed {}", words(&shape)), two_to_one(kind, rows * columns), calls) }
+    Case {
+        target: MOST_OF_COPY,
+        ..Case::new(format!("add_transposed {}", words(&shape)), two_to_one(kind, rows * columns), calls)
+    }
 }
 
 fn permuted(kind: Type, shape: Vec<usize>, axes: Vec<usize>) -> Case {
@@ -113,7 +121,18 @@ pub fn picks(draw: &mut Draw) -> Case {
             x.chunks(row).zip(indices).for_each(|(x, pick)| out[*pick as usize * row..][..row].copy_from_slice(x))
         },
     )));
-    let pattern = if gathers { draw.one_of(&[Pattern::Uniform, Pattern::Zipf, Pattern::Sorted]) } else { Pattern::Shuffled };
-    let arrays = [Array::input(kind, table * row, Pattern::Noise), Array::below(index, len, pattern, table as f64), Array::output(kind, len * row)];
-    Case { detail: format!("{pattern:?}"), ..Case::new(format!("{} {row}", if gathers { "gather" } else { "scatter" }), arrays, calls) }
+    let pattern = if gathers {
+        draw.one_of(&[Pattern::Uniform, Pattern::Zipf, Pattern::Sorted])
+    } else {
+        Pattern::Shuffled
+    };
+    let arrays = [
+        Array::input(kind, table * row, Pattern::Noise),
+        Array::below(index, len, pattern, table as f64),
+        Array::output(kind, len * row),
+    ];
+    Case {
+        detail: format!("{pattern:?}"),
+        ..Case::new(format!("{} {row}", if gathers { "gather" } else { "scatter" }), arrays, calls)
+    }
 }

@@ -24,8 +24,12 @@ fn span(kind: Type) -> f64 {
 }
 
 pub fn search(draw: &mut Draw) -> Case {
-    let (kind, index, len, is_left) = (draw.one_of(&Type::SOME), draw.one_of(&Type::INDICES), draw.len, draw.chance(0.5));
-    let (table, pattern) = (draw.between(2, len), draw.one_of(&[Pattern::Uniform, Pattern::Uniform, Pattern::Uniform, Pattern::Zipf, Pattern::Sorted]));
+    let (kind, index, len, is_left) =
+        (draw.one_of(&Type::SOME), draw.one_of(&Type::INDICES), draw.len, draw.chance(0.5));
+    let (table, pattern) = (
+        draw.between(2, len),
+        draw.one_of(&[Pattern::Uniform, Pattern::Uniform, Pattern::Uniform, Pattern::Zipf, Pattern::Sorted]),
+    );
     let calls = some_type!(kind, T => index_type!(index, I => Calls::new(
         move |mut a| a.take::<T>().search_sorted_into(&a.take(), if is_left { Side::Left } else { Side::Right }, &mut a.take::<I>()),
         move |mut a| {
@@ -35,9 +39,17 @@ pub fn search(draw: &mut Draw) -> Case {
             })
         },
     )));
-    let arrays = [Array::below(kind, table, Pattern::Sorted, span(kind)), Array::below(kind, len, pattern, span(kind)), Array::output(index, len)];
+    let arrays = [
+        Array::below(kind, table, Pattern::Sorted, span(kind)),
+        Array::below(kind, len, pattern, span(kind)),
+        Array::output(index, len),
+    ];
     let target = Target::peer(if arrays[0].bytes() <= CACHED_BYTES { 1.5 } else { 1.05 });
-    Case { detail: format!("{pattern:?}"), target, ..Case::new(format!("search {}", if is_left { "left" } else { "right" }), arrays, calls) }
+    Case {
+        detail: format!("{pattern:?}"),
+        target,
+        ..Case::new(format!("search {}", if is_left { "left" } else { "right" }), arrays, calls)
+    }
 }
 
 pub fn merge(draw: &mut Draw) -> Case {
@@ -53,15 +65,24 @@ pub fn merge(draw: &mut Draw) -> Case {
             out.par_sort_by(upwards)
         },
     ));
-    let [first, second] = [len - second, second].map(|len| Array::below(kind, len, Pattern::Sorted, span(kind)));
+    let [first, second] =
+        [len - second, second].map(|len| Array::below(kind, len, Pattern::Sorted, span(kind)));
     Case::new("merge".into(), [first, second, Array::output(kind, len)], calls)
 }
 
 /// Keys of any distribution, with a description of it.
 fn keys(draw: &mut Draw, kind: Type, len: usize) -> (Array, String) {
-    let pattern = draw.one_of(&[Pattern::Random, Pattern::Random, Pattern::Uniform, Pattern::Zipf, Pattern::HalfOne, Pattern::Sorted]);
+    let pattern = draw.one_of(&[
+        Pattern::Random,
+        Pattern::Random,
+        Pattern::Uniform,
+        Pattern::Zipf,
+        Pattern::HalfOne,
+        Pattern::Sorted,
+    ]);
     let width = draw.between(16, kind.whole_numbers() as usize);
-    let detail = if pattern == Pattern::Random { "Random".into() } else { format!("{pattern:?} below {width}") };
+    let detail =
+        if pattern == Pattern::Random { "Random".into() } else { format!("{pattern:?} below {width}") };
     (Array::below(kind, len, pattern, width as f64), detail)
 }
 
@@ -92,7 +113,8 @@ fn sorted_pairs<T: Number>(keys: &[T], values: impl IndexedParallelIterator<Item
 
 pub fn pairs(draw: &mut Draw) -> Case {
     let kind = draw.one_of(&Type::SOME);
-    let ((keys, detail), values) = (keys(draw, kind, draw.len), Array::input(Type::U32, draw.len, Pattern::Random));
+    let ((keys, detail), values) =
+        (keys(draw, kind, draw.len), Array::input(Type::U32, draw.len, Pattern::Random));
     let calls = some_type!(kind, T => Calls::new(
         |a| {
             let mut a = a.skip(2);
@@ -103,7 +125,12 @@ pub fn pairs(draw: &mut Draw) -> Case {
             a.take::<T>().par_iter_mut().zip(a.take::<u32>()).zip(pairs).for_each(|((key, value), pair)| (*key, *value) = pair)
         },
     ));
-    sorting("pairs".into(), detail, [keys.clone(), values.clone(), in_place(&keys, 0), in_place(&values, 1)], calls)
+    sorting(
+        "pairs".into(),
+        detail,
+        [keys.clone(), values.clone(), in_place(&keys, 0), in_place(&values, 1)],
+        calls,
+    )
 }
 
 pub fn argsort(draw: &mut Draw) -> Case {

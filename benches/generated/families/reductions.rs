@@ -88,7 +88,10 @@ fn plain_axis<T: Number, R: Plain<T>>([_, len, inner]: [usize; 3], x: &[T], out:
 
 fn along<T: Number, R: Plain<T>>(name: &str, op: R, shape @ [outer, len, inner]: [usize; 3]) -> Case {
     let pattern = if name == "sum" { Pattern::Terms } else { Pattern::Noise };
-    let arrays = [Array::input(Type::of::<T>(), outer * len * inner, pattern), Array::output(Type::of::<R::Output>(), outer * inner)];
+    let arrays = [
+        Array::input(Type::of::<T>(), outer * len * inner, pattern),
+        Array::output(Type::of::<R::Output>(), outer * inner),
+    ];
     let calls = Calls::new(
         move |mut a| match outer * inner {
             1 => a.take::<T>().reduce_into(op, &mut a.take()),
@@ -136,8 +139,13 @@ fn in_segments<T: Number, I: IndexType, R: Plain<T>>(op: R) -> Calls {
         move |mut a| a.take::<T>().reduce_segments_into(&a.take::<I>(), op, &mut a.take()),
         |mut a| {
             let (x, offsets) = (&*a.take::<T>(), a.take::<I>());
-            let total = |ends: &[I]| R::parallel_total(&x[ends[0].cast::<u64>() as usize..ends[1].cast::<u64>() as usize]);
-            a.take().par_iter_mut().zip(offsets.par_windows(2)).for_each(|(out, ends)| *out = R::result(total(ends)));
+            let total = |ends: &[I]| {
+                R::parallel_total(&x[ends[0].cast::<u64>() as usize..ends[1].cast::<u64>() as usize])
+            };
+            a.take()
+                .par_iter_mut()
+                .zip(offsets.par_windows(2))
+                .for_each(|(out, ends)| *out = R::result(total(ends)));
         },
     )
 }
@@ -149,7 +157,8 @@ pub fn segments(draw: &mut Draw) -> Case {
     let calls = any_type!(kind, T => index_type!(index, I => {
         if is_sum { in_segments::<T, I, _>(ops::Sum) } else { in_segments::<T, I, _>(ops::Max) }
     }));
-    let (job, pattern) = if is_sum { ("segments sum", Pattern::Terms) } else { ("segments max", Pattern::Noise) };
+    let (job, pattern) =
+        if is_sum { ("segments sum", Pattern::Terms) } else { ("segments max", Pattern::Noise) };
     let case = Case::new(job.into(), [Array::input(kind, len, pattern), offsets, out], calls);
     Case { detail, target: Target { peer: 1.0, copy: 0.6 }, ..case }
 }

@@ -36,7 +36,12 @@ fn plain_scan<T: Number, U: Number>(
 }
 
 /// Running sums along the middle axis.
-fn plain_sums<T: Number, U: Number>([outer, len, inner]: [usize; 3], x: &[T], out: &mut [U], is_exclusive: bool) {
+fn plain_sums<T: Number, U: Number>(
+    [outer, len, inner]: [usize; 3],
+    x: &[T],
+    out: &mut [U],
+    is_exclusive: bool,
+) {
     if outer * inner == 1 {
         return plain_scan((x, out), (U::ZERO, wrapping_sum), |_| false, is_exclusive);
     }
@@ -88,7 +93,8 @@ fn sums(draw: &mut Draw, shape @ [outer, len, inner]: [usize; 3], is_exclusive: 
 }
 
 pub fn whole(draw: &mut Draw) -> Case {
-    let (len, op, kind) = (draw.len, draw.one_of(&["sum", "sum", "exclusive", "max"]), draw.one_of(&Type::ALL));
+    let (len, op, kind) =
+        (draw.len, draw.one_of(&["sum", "sum", "exclusive", "max"]), draw.one_of(&Type::ALL));
     if op != "max" {
         return sums(draw, [1, len, 1], op == "exclusive");
     }
@@ -116,6 +122,10 @@ pub fn by_key(draw: &mut Draw) -> Case {
         },
     )));
     let keys = Array::below(key, len, Pattern::Runs, mean as f64);
-    let case = Case::new("scan_by_key".into(), [Array::input(kind, len, Pattern::Terms), keys, Array::output(out, len)], calls);
+    let case = Case::new(
+        "scan_by_key".into(),
+        [Array::input(kind, len, Pattern::Terms), keys, Array::output(out, len)],
+        calls,
+    );
     Case { detail: format!("runs of {mean}"), target: Target::peer(1.0), ..case }
 }

@@ -13,10 +13,14 @@ use warpcraft::prelude::*;
 /// Writes what `kept` gives for each index below `len`, in order, and returns how many that is.
 pub fn compact<T: Number>(len: usize, out: &mut [T], kept: impl Fn(usize) -> Option<T> + Sync) -> u64 {
     let task = |number: usize| (number * TASK..len.min((number + 1) * TASK)).filter_map(&kept);
-    let counts = Vec::from_par_iter((0..len.div_ceil(TASK)).into_par_iter().map(|number| task(number).count()));
+    let counts =
+        Vec::from_par_iter((0..len.div_ceil(TASK)).into_par_iter().map(|number| task(number).count()));
     let mut rest = out;
     let parts = Vec::from_iter(counts.iter().filter_map(|&count| rest.split_off_mut(..count)));
-    parts.into_par_iter().enumerate().for_each(|(number, part)| part.iter_mut().zip(task(number)).for_each(|(out, x)| *out = x));
+    parts
+        .into_par_iter()
+        .enumerate()
+        .for_each(|(number, part)| part.iter_mut().zip(task(number)).for_each(|(out, x)| *out = x));
     counts.iter().sum::<usize>() as u64
 }
 
@@ -76,7 +80,12 @@ pub fn masked(draw: &mut Draw) -> Case {
             plain(a, len, |i| (mask[i] != 0).then_some(x[i]))
         },
     ));
-    let arrays = [Array::input(kind, len, Pattern::Noise), flags(Type::U8, len, percent), Array::output(kind, len), Array::count()];
+    let arrays = [
+        Array::input(kind, len, Pattern::Noise),
+        flags(Type::U8, len, percent),
+        Array::output(kind, len),
+        Array::count(),
+    ];
     keeping(percent, Case::new("masked".into(), arrays, calls))
 }
 
@@ -89,7 +98,14 @@ pub fn nonzero(draw: &mut Draw) -> Case {
             plain(a, len, |i| (x[i] != T::ZERO).then_some(i as I))
         },
     )));
-    keeping(percent, Case::new("nonzero".into(), [flags(kind, len, percent), Array::output(index, len), Array::count()], calls))
+    keeping(
+        percent,
+        Case::new(
+            "nonzero".into(),
+            [flags(kind, len, percent), Array::output(index, len), Array::count()],
+            calls,
+        ),
+    )
 }
 
 pub fn unique(draw: &mut Draw) -> Case {
@@ -102,6 +118,10 @@ pub fn unique(draw: &mut Draw) -> Case {
             plain(a, len, |i| (i == 0 || x[i] != x[i - 1]).then_some(x[i]))
         },
     ));
-    let arrays = [Array::below(kind, len, Pattern::Runs, mean as f64), Array::output(kind, len), Array::count()];
-    Case { detail: format!("runs of {mean}"), ..Case::new("unique".into(), arrays, calls).writing(1.0 / mean as f64) }
+    let arrays =
+        [Array::below(kind, len, Pattern::Runs, mean as f64), Array::output(kind, len), Array::count()];
+    Case {
+        detail: format!("runs of {mean}"),
+        ..Case::new("unique".into(), arrays, calls).writing(1.0 / mean as f64)
+    }
 }

@@ -74,7 +74,9 @@ def reduce(op: str, x: Tensor, out: Tensor) -> Way:
         return Way("PyTorch", partial(torch.amax if op == "max" else torch.argmax, x, 1, out=out))
     real = torch.float64 if x.dtype == torch.int64 else torch.float32
     own = torch.empty_like(out, dtype=x.dtype if x.is_floating_point() else real)
-    return Way("PyTorch", lambda: torch.var(x.to(own.dtype), 1, correction=0, out=own), lambda: out.copy_(own))
+    return Way(
+        "PyTorch", lambda: torch.var(x.to(own.dtype), 1, correction=0, out=own), lambda: out.copy_(own)
+    )
 
 
 def picks(what: str, row: int, x: Tensor, indices: Tensor, out: Tensor) -> Iterator[Way]:
@@ -104,14 +106,20 @@ def ways(words: list[str], arrays: list[Tensor]) -> Iterator[Way]:
     if what == "add":
         yield Way("PyTorch", lambda: torch.add(x, y, out=out))
     elif what == "add_transposed":
-        yield Way("PyTorch", partial(torch.add, x.view(numbers), y.view(numbers[::-1]).T, out=out.view(numbers)))
+        yield Way(
+            "PyTorch", partial(torch.add, x.view(numbers), y.view(numbers[::-1]).T, out=out.view(numbers))
+        )
     elif what == "reduce":
         yield reduce(words[1], x.view(numbers), out.view(numbers[0], numbers[2]))
     elif what == "scan" and words[1] == "sum":
-        yield Way("PyTorch", partial(torch.cumsum, x.view(numbers), 1, dtype=out.dtype, out=out.view(numbers)))
+        yield Way(
+            "PyTorch", partial(torch.cumsum, x.view(numbers), 1, dtype=out.dtype, out=out.view(numbers))
+        )
     elif what == "histogram" and x.dtype in (torch.int32, torch.int64, torch.float64):
         counts = torch.empty_like(out, dtype=x.dtype)
-        yield Way("PyTorch", partial(torch.histc, x, len(out), *numbers, out=counts), lambda: out.copy_(counts))
+        yield Way(
+            "PyTorch", partial(torch.histc, x, len(out), *numbers, out=counts), lambda: out.copy_(counts)
+        )
     elif what in ("gather", "scatter", "scatter_add"):
         yield from picks(what, numbers[0], x, y, out)
     elif what == "search":
@@ -130,7 +138,10 @@ def ways(words: list[str], arrays: list[Tensor]) -> Iterator[Way]:
 
 def run(arena: int, request: list[str], places: list[str]) -> str:
     """Memory of another process can be mapped in small pages, which are slow, so the job runs on a copy."""
-    parts = [(TYPES[name], int(offset), int(length)) for name, offset, length in zip(*[iter(places)] * 3, strict=True)]
+    parts = [
+        (TYPES[name], int(offset), int(length))
+        for name, offset, length in zip(*[iter(places)] * 3, strict=True)
+    ]
     size = max(offset + length * kind.itemsize for kind, offset, length in parts)
     memory = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(arena, size, None, 0), 0)
     shared = torch.from_dlpack(cupy.ndarray(size, cupy.uint8, memory))

@@ -95,9 +95,14 @@ impl<T: AtomicNumber, F: Fn(usize, T)> Combiner<'_, T, F> {
             let mut holder = self.tags.atomic(slot).load();
             let fits = place < FREE as usize;
             if fits & (holder == FREE) {
-                holder = self.tags.atomic(slot).compare_exchange(FREE, tag).map_or_else(|other| other, |_| tag);
+                holder =
+                    self.tags.atomic(slot).compare_exchange(FREE, tag).map_or_else(|other| other, |_| tag);
             }
-            if fits & (holder == tag) { accumulate(self.sums.atomic(slot), x) } else { (self.spill)(place, x) }
+            if fits & (holder == tag) {
+                accumulate(self.sums.atomic(slot), x)
+            } else {
+                (self.spill)(place, x)
+            }
         }
     }
 

@@ -51,7 +51,8 @@ impl Segments {
     pub unsafe fn check(&self, segment: usize, [start, end]: [u64; 2]) -> bool {
         let len = self.len as u64;
         let starts_badly = ((segment == 0) & (start != 0)) | (start > len);
-        let is_bad = starts_badly | (start > end) | (end > len) | ((segment + 1 >= self.count) & (end != len));
+        let is_bad =
+            starts_badly | (start > end) | (end > len) | ((segment + 1 >= self.count) & (end != len));
         if is_bad {
             let offset = self.count.min(segment + usize::from(!starts_badly));
             // SAFETY: the words are the handle's.
@@ -87,7 +88,8 @@ impl Segments {
                 let end = || (self.offsets.read(probe + 1) as usize).min(self.len);
                 let has_ended = probe < high && end() + probe * weight < own;
                 // Only the leading probes count, so more steps never give an earlier segment, even if the offsets fall.
-                low += (warp::ballot(FULL_MASK, has_ended) >> (16 * half) & 0xffff).trailing_ones() as usize * stride;
+                low += (warp::ballot(FULL_MASK, has_ended) >> (16 * half) & 0xffff).trailing_ones() as usize
+                    * stride;
                 high = high.min(low + stride - 1);
             }
             let point = |half: usize| {

@@ -85,7 +85,9 @@ impl LookBack {
         for word in 0..size_of::<T>().div_ceil(4) {
             // SAFETY: the node exists, and only atomics touch its words.
             unsafe {
-                self.word(level, node, word).atomic().store(u64::from(self.epoch) << 32 | u64::from(word_of(&total, word)))
+                self.word(level, node, word)
+                    .atomic()
+                    .store(u64::from(self.epoch) << 32 | u64::from(word_of(&total, word)))
             };
         }
     }
@@ -130,7 +132,8 @@ impl LookBack {
     /// Whether this lane has an earlier sibling of the tile's ancestor at a level, which ends after tile `from` starts.
     #[inline(always)]
     fn has_sibling([from, tile]: [u32; 2], level: u32) -> bool {
-        let ([first, node], lane) = ([from, tile].map(|tile| (u64::from(tile) >> (5 * level)) as u32), warp::lane_id());
+        let ([first, node], lane) =
+            ([from, tile].map(|tile| (u64::from(tile) >> (5 * level)) as u32), warp::lane_id());
         (lane < node % 32) & (node / 32 * 32 + lane >= first)
     }
 
@@ -139,7 +142,13 @@ impl LookBack {
     /// # Safety
     /// The whole block calls it, once, with the tile and the total that it has published.
     #[inline(always)]
-    pub(crate) unsafe fn exclusive_prefix<T: Copy>(&self, tile: u32, total: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
+    pub(crate) unsafe fn exclusive_prefix<T: Copy>(
+        &self,
+        tile: u32,
+        total: T,
+        identity: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> T {
         // SAFETY: the whole block is here with its published total, and all tiles are one row.
         unsafe { self.prefix_within([0, tile], total, false, identity, combine) }
     }
@@ -149,7 +158,13 @@ impl LookBack {
     /// # Safety
     /// The whole block calls it, once, with its tile's number.
     #[inline(always)]
-    pub(crate) unsafe fn prefix_of_warp<T: Copy>(&self, tile: u32, own: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
+    pub(crate) unsafe fn prefix_of_warp<T: Copy>(
+        &self,
+        tile: u32,
+        own: T,
+        identity: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> (T, T) {
         // SAFETY: the whole block is here, and publishes its total before it waits.
         unsafe {
             let (in_block, total) = block::scan_warps(own, &combine);

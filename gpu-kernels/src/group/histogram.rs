@@ -59,12 +59,22 @@ unsafe impl<T: Number> Kernel for Histogram<T> {
             if size_of::<T>() == 1 {
                 // Bytes are counted by value, so a bin is computed for each of 256 counters and not for each input.
                 let histogram = PrivateHistogram::new(256, self.copy_bits);
-                TileLoader::for_each(self.input.cast(), self.len, share, inlined!(|x: u8| histogram.count(x.into())));
-                return histogram.flush(|x, count| _ = self.bins.of((x as u8).cast()).map(|bin| spill(bin as usize, count)));
+                TileLoader::for_each(
+                    self.input.cast(),
+                    self.len,
+                    share,
+                    inlined!(|x: u8| histogram.count(x.into())),
+                );
+                return histogram.flush(|x, count| {
+                    _ = self.bins.of((x as u8).cast()).map(|bin| spill(bin as usize, count))
+                });
             }
             if self.counters > 0 {
-                let (histogram, first) = (PrivateHistogram::new(self.counters as usize, self.copy_bits), slice * self.counters);
-                let count = inlined!(|x: T| if let Some(bin) = self.bins.of(x) && bin.wrapping_sub(first) < self.counters {
+                let (histogram, first) =
+                    (PrivateHistogram::new(self.counters as usize, self.copy_bits), slice * self.counters);
+                let count = inlined!(|x: T| if let Some(bin) = self.bins.of(x)
+                    && bin.wrapping_sub(first) < self.counters
+                {
                     histogram.count(bin - first)
                 });
                 TileLoader::for_each(self.input, self.len, share, count);
@@ -72,7 +82,11 @@ unsafe impl<T: Number> Kernel for Histogram<T> {
             }
             let (combiner, lane) = (Combiner::new(self.table, spill), warp::lane_id() as usize);
             for start in steps(thread::index_1d() - lane..self.len, share[1] * LOADER_THREADS) {
-                let bin = if start + lane < self.len { self.bins.of(self.input.at(start + lane).input()) } else { None };
+                let bin = if start + lane < self.len {
+                    self.bins.of(self.input.at(start + lane).input())
+                } else {
+                    None
+                };
                 combiner.add(bin.map_or(NOWHERE, |bin| bin as usize), 1);
             }
             combiner.flush();

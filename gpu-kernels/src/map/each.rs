@@ -67,7 +67,8 @@ unsafe impl<J: Job> Kernel for Each<J> {
     unsafe fn run(&self) {
         let first = thread::block_idx_x() as usize * THREADS * J::ITEMS + thread::thread_idx_x() as usize;
         let left = self.len.saturating_sub(first).min(THREADS * J::ITEMS) as u32;
-        let (index, exists) = (inlined!(|i: usize| first + i * THREADS), inlined!(|i: usize| ((i * THREADS) as u32) < left));
+        let (index, exists) =
+            (inlined!(|i: usize| first + i * THREADS), inlined!(|i: usize| ((i * THREADS) as u32) < left));
         // SAFETY: each index below `len` belongs to one thread. The three steps have the same condition, so
         // each finds its slot written.
         self.job.specialise(inlined!(|job: &J| unsafe {

@@ -1,9 +1,8 @@
-//! The kernels of the merge sort: one that sorts tiles, and the two of each pass.
+//! The kernels of the merge sort: one that sorts tiles, and one that merges them.
 
 use super::Merging;
-use crate::collective::merge::{merge_path, runs_of};
-use crate::collective::warp::{self, FULL_MASK};
-use crate::io::columns::{Columns, at};
+use crate::collective::merge::runs_of;
+use crate::io::columns::Columns;
 use crate::ops::traits::Compare;
 use crate::tuning::{THREADS, merge_blocks};
 use warpcraft_std::kernel::Kernel;
@@ -48,55 +47,7 @@ unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for SortTiles<C, I> {
     }
 }
 
-/// The partitioning step of Merge Path: finds where in its first run each tile of a pass starts. A warp takes
-/// 31 tiles. Its last lane finds the split of the next tile too, so that each split can be checked against
-/// its successor.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct MergeSplits<C, I>(pub Merging<C, I>);
-
-impl<C, I> MergeSplits<C, I> {
-    /// The tiles that a block takes.
-    pub const TILES: usize = THREADS / 32 * 31;
-}
-
-// SAFETY: the struct is `repr(C)`.
-unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for MergeSplits<C, I> {
-    const NAME: &'static str = "merge_splits";
-    const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = 1;
-    const ELEMENTS: u64 = Merging::<C, I>::ELEMENTS;
-
-    #[inline(always)]
-    unsafe fn run(&self) {
-        let (merging, lane) = (&self.0, warp::lane_id() as usize);
-        let tile = thread::index_1d() / 32 * 31 + lane;
-        let ([start, middle, end], [first, last]) = merging.pair(tile);
-        // SAFETY: the search stays in the runs, the whole block reaches the shuffle and the barrier, and one lane writes each
-        // split. Only the last block to vote writes the verdict.
-        unsafe {
-            let read = |side: usize, index: usize| I::read(&merging.input[side], at(index));
-            let is_less = |b: usize, a: usize| merging.op.less(read(1, middle + b), read(0, start + a));
-            let own = start + merge_path([middle - start, end - middle], first - start, is_less);
-            let next = warp::shuffle_down(FULL_MASK, own, 1);
-            let is_own = lane < 31 && first < last;
-            if is_own {
-                merging.splits.at(tile).write(own);
-            }
-            let crosses = thread::sync_threads_count(is_own && merging.first_run_end(tile, [own, next]).is_none()) > 0;
-            if thread::thread_idx_x() == 0 {
-                let vote = u64::from(crosses) << 32 | 1;
-                let votes = vote + if thread::grid_dim_x() > 1 { merging.ended.atomic().fetch_add(vote) } else { 0 };
-                if votes as u32 == thread::grid_dim_x() {
-                    merging.ended.atomic().store(0);
-                    merging.broken.write((votes >> 32) as usize);
-                }
-            }
-        }
-    }
-}
-
-/// Each block merges one tile of the output, from the parts of two runs that [`MergeSplits`] found.
+/// Each block merges one tile of the output, from the parts of two runs that lie between its splits.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MergePass<C, I>(pub Merging<C, I>);
@@ -116,11 +67,18 @@ unsafe impl<C: Compare<I::Item>, I: Columns> Kernel for MergePass<C, I> {
         let splits = shared::dynamic(0, THREADS);
         let merger = merging.merger(THREADS);
         let ([_, middle, end], [first, last]) = merging.pair(tile);
-        // SAFETY: `MergeSplits` has written a split for each tile. The tile reads either a range that
-        // `first_run_end` has checked, or the indices that it writes. Every thread reaches each barrier.
+        // SAFETY: there is a split for each tile. Any in shared memory are read before the load's barrier, and lie before the
+        // tile. The tile reads either a range that `first_run_end` has checked, or the indices that it writes. Every thread
+        // reaches each barrier.
         unsafe {
-            let found = [tile, tile + usize::from(last < end)].map(|tile| merging.splits.at(tile).read());
-            let checked = merging.first_run_end(tile, found).filter(|_| merging.broken.read() == 0);
+            let tiles = [tile, tile + usize::from(last < end)];
+            let (found, is_broken) = if merging.is_alone {
+                let (found, crosses) = merging.find_splits(0);
+                (tiles.map(|tile| found.read(tile)), crosses)
+            } else {
+                (tiles.map(|tile| merging.splits.at(tile).read()), merging.broken.read() != 0)
+            };
+            let checked = merging.first_run_end(tile, found).filter(|_| !is_broken);
             // If any splits crossed, the tile takes the elements at its own indices, which loses none.
             let [a, a_end] = checked.map_or([first.min(middle), last.min(middle)], |a_end| [found[0], a_end]);
             let len = (last - first) as u32;

@@ -2,8 +2,8 @@
 //!
 //! It is the merge sort of moderngpu, built on Merge Path (Odeh et al., 2012). [`SortTiles`] sorts each tile.
 //! Each later pass merges pairs of runs in two launches: [`MergeSplits`] finds where each tile's diagonal
-//! crosses the merge path, and [`MergePass`] merges each tile in shared memory. A merge of two arrays is one
-//! such pass.
+//! crosses the merge path, and [`MergePass`] merges each tile in shared memory. With few tiles, each block
+//! finds the splits itself. A merge of two arrays is one such pass.
 //!
 //! It departs in not trusting the comparator. One that is no order, or inputs that are not sorted, can make
 //! neighbouring splits *cross*, so that tiles would overlap and lose elements. Splits are therefore checked.
@@ -12,10 +12,12 @@
 
 mod is_sorted;
 mod kernels;
+mod splits;
 mod tile;
 
 pub use is_sorted::IsSorted;
-pub use kernels::{MergePass, MergeSplits, SortTiles};
+pub use kernels::{MergePass, SortTiles};
+pub use splits::MergeSplits;
 pub use tile::Merging;
 
 /// Emits the entry points of a [`Compare`](crate::ops::traits::Compare) of the columns `$input`.

@@ -43,6 +43,10 @@ pub struct Merging<C, I> {
     pub len: usize,
     /// The fault that crossed splits stand for: a bad comparator in a sort, and unsorted input in a merge.
     pub fault: Fault,
+    /// Two to this power of lanes search for each split: at most 32.
+    pub lane_bits: u32,
+    /// Whether each block of the pass finds all the splits, which are at most 64, and no launch writes them.
+    pub is_alone: bool,
     /// The columns' types.
     pub types: PhantomData<I>,
 }

@@ -161,9 +161,13 @@ macro_rules! extreme {
 
             /// Within a batch the later element loses ties, and its offset is mostly a small constant.
             #[inline(always)]
-            fn __map_batch_at<B: Packed>(&self, len: usize, first: u64, offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T) -> Self::Acc {
+            fn __map_batch_at<B: Packed>(
+                &self, len: usize, first: u64, offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T,
+            ) -> Self::Acc {
                 #[inline(always)]
-                fn best<T: Number, B: Packed>(len: usize, offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T) -> (T, u32) {
+                fn best<T: Number, B: Packed>(
+                    len: usize, offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T,
+                ) -> (T, u32) {
                     let mut best = (element(0), offset(0));
                     unroll!(k in B::LEN - 1 => if k + 1 < len {
                         let ($a, $b) = (element(k + 1), best.0);

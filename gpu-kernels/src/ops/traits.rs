@@ -168,7 +168,13 @@ pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
     /// [`__map_batch`](Self::__map_batch) for an op that is indexed. Element `k` is at `first + offset(k)`, and those rise.
     #[doc(hidden)]
     #[inline(always)]
-    fn __map_batch_at<B: Packed>(&self, len: usize, _first: u64, _offset: impl Fn(usize) -> u32, element: impl Fn(usize) -> T) -> Self::Acc {
+    fn __map_batch_at<B: Packed>(
+        &self,
+        len: usize,
+        _first: u64,
+        _offset: impl Fn(usize) -> u32,
+        element: impl Fn(usize) -> T,
+    ) -> Self::Acc {
         self.__map_batch::<B>(len, element)
     }
 
@@ -181,7 +187,12 @@ pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
     unsafe fn __map_pack<C: Columns<Item = T>, P: Packed>(&self, index: u64, pack: &C::Pack) -> Self::Acc {
         if const { Self::__IS_PAIRWISE || Self::__INDEXED } {
             // SAFETY: the pack holds `P::LEN` elements, and a batch asks only for those below its length.
-            return self.__map_batch_at::<P>(P::LEN, index, inlined!(|k: usize| k as u32), inlined!(|k: usize| unsafe { C::get(pack, k) }));
+            return self.__map_batch_at::<P>(
+                P::LEN,
+                index,
+                inlined!(|k: usize| k as u32),
+                inlined!(|k: usize| unsafe { C::get(pack, k) }),
+            );
         }
         // SAFETY: the pack holds `P::LEN` elements, and `k` stays below that.
         let element = warpcraft_std::always_inline(

@@ -6,17 +6,17 @@
 
 use crate::collective::combiner::{Combiner, NOWHERE, TableSize};
 use crate::collective::warp;
-use crate::io::loader::LOADER_THREADS;
-use crate::ops::inlined;
-use warpcraft_std::{no_unroll, thread, unroll};
 use crate::io::fault::{Fault, Faults};
 use crate::io::indices::Indices;
+use crate::io::loader::LOADER_THREADS;
 use crate::map::each::Job;
+use crate::ops::inlined;
 use bytemuck::Pod;
 use warpcraft_std::atomic::{AtomicNumber, accumulate};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
+use warpcraft_std::{no_unroll, thread, unroll};
 
 /// Indices that pick rows from each of several tables.
 #[derive(Clone, Copy)]
@@ -181,14 +181,19 @@ unsafe impl<T: AtomicNumber> Kernel for CombiningAdd<T> {
         const ITEMS: usize = 4;
         let (ScatterAdd { source, target, picks }, lane) = (&self.job, warp::lane_id() as usize);
         let picks = Picks { is_single: true, ..*picks };
-        let (mut start, threads) = (thread::index_1d() - lane, thread::grid_dim_x() as usize * LOADER_THREADS);
+        let (mut start, threads) =
+            (thread::index_1d() - lane, thread::grid_dim_x() as usize * LOADER_THREADS);
         // SAFETY: a warp's lanes go round the loop together, and the whole block reaches the flush. Only jobs below `len`
         // are read, and only places that `units` has checked are added to, by atomics.
         unsafe {
-            let combiner = Combiner::new(self.table, inlined!(|place: usize, x| accumulate(target.at(place).atomic(), x)));
+            let combiner = Combiner::new(
+                self.table,
+                inlined!(|place: usize, x| accumulate(target.at(place).atomic(), x)),
+            );
             while start < self.len {
                 no_unroll();
-                let (job, mut found) = (inlined!(|k: usize| start + k * threads + lane), [(0, T::ZERO); ITEMS]);
+                let (job, mut found) =
+                    (inlined!(|k: usize| start + k * threads + lane), [(0, T::ZERO); ITEMS]);
                 unroll!(k in ITEMS => if job(k) < self.len {
                     found[k] = (picks.index(job(k)), source.at(job(k)).read());
                 });

@@ -7,8 +7,8 @@
 use super::MAX_AXES;
 use crate::io::quad::Quad;
 use crate::io::unaligned::{Straddling, funnel, write_end};
-use crate::ops::inlined;
 use crate::io::walk::Walk;
+use crate::ops::inlined;
 use crate::tuning::THREADS;
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
@@ -54,7 +54,10 @@ impl<const SIZE: usize, const ALIGNED: bool> TransposePacked<SIZE, ALIGNED> {
 
     /// The tiles that cover a source's rows and columns.
     pub fn tiles([rows, columns]: [usize; 2]) -> [usize; 2] {
-        [(rows + Self::OVERLAP.saturating_sub(1)).div_ceil(Self::TILE[0] - Self::OVERLAP), columns.div_ceil(Self::TILE[1])]
+        [
+            (rows + Self::OVERLAP.saturating_sub(1)).div_ceil(Self::TILE[0] - Self::OVERLAP),
+            columns.div_ceil(Self::TILE[1]),
+        ]
     }
 
     /// What to XOR into the index of a word of an output row, so that a warp's stores land in different
@@ -110,14 +113,17 @@ impl<const SIZE: usize, const ALIGNED: bool> TransposePacked<SIZE, ALIGNED> {
     /// The whole block calls it, once. Those elements exist, and are this block's to write.
     #[inline(always)]
     unsafe fn move_aligned(&self, [source, target]: [Global<u8>; 2], rows: usize, columns: usize) {
-        let exists = inlined!(|(word, quad): (usize, usize)| word * Self::PER_WORD < rows && quad * Self::PER_QUAD < columns);
+        let exists =
+            inlined!(|(word, quad): (usize, usize)| word * Self::PER_WORD < rows
+                && quad * Self::PER_QUAD < columns);
         let (t, mut loaded) = (thread::thread_idx_x() as usize, [[Quad([0; 4]); 4]; 4]);
         // SAFETY: every access is within the tile's rows and columns. Each word of shared memory is written
         // by one thread and read after the barrier, which all threads reach.
         unsafe {
             unroll!(round in Self::ROUNDS => if let cell @ (word, quad) = Self::cell(round) && exists(cell) {
                 unroll!(i in Self::PER_WORD => {
-                    loaded[round][i] = source.offset((word * Self::PER_WORD + i) as isize * self.pitch[0]).cast().at(quad).read();
+                    let row = source.offset((word * Self::PER_WORD + i) as isize * self.pitch[0]);
+                    loaded[round][i] = row.cast().at(quad).read();
                 });
             });
             unroll!(round in Self::ROUNDS => if exists(Self::cell(round)) {
@@ -139,26 +145,38 @@ impl<const SIZE: usize, const ALIGNED: bool> TransposePacked<SIZE, ALIGNED> {
     /// # Safety
     /// The whole block calls it, once. Those rows exist in the first `columns`, and those sectors are this block's to write.
     #[inline(always)]
-    unsafe fn move_unaligned(&self, [source, target]: [Global<u8>; 2], [first, end]: [usize; 2], columns: usize) {
+    unsafe fn move_unaligned(
+        &self,
+        [source, target]: [Global<u8>; 2],
+        [first, end]: [usize; 2],
+        columns: usize,
+    ) {
         let t = thread::thread_idx_x() as usize;
         // SAFETY: reads stay among the source's bytes, and writes within `first..end` of a column that exists. Every word of
         // shared memory is written by one thread and read after the barrier, which all threads reach.
         unsafe {
             for round in steps(0..Self::ROUNDS, 1) {
-                let (cell @ (word, quad), mut loaded, mut quads) = (Self::cell(round), [Straddling::ZERO; 4], [Quad([0; 4]); 4]);
+                let (cell @ (word, quad), mut loaded, mut quads) =
+                    (Self::cell(round), [Straddling::ZERO; 4], [Quad([0; 4]); 4]);
                 // What does not exist is never written out, so a row or a quad that does is read in its place.
                 let from = source.at(quad.min((columns - 1) / Self::PER_QUAD) * 16);
-                let row = inlined!(|i: usize| ((word * Self::PER_WORD + i) as u32).max(first as u32).min(end as u32 - 1));
+                let row = inlined!(|i: usize| ((word * Self::PER_WORD + i) as u32)
+                    .max(first as u32)
+                    .min(end as u32 - 1));
                 unroll!(i in Self::PER_WORD => loaded[i] = Straddling::read(from.offset(row(i) as isize * self.pitch[0])));
                 unroll!(i in Self::PER_WORD => quads[i] = loaded[i].shifted());
                 Self::stage(cell, &quads);
             }
             thread::sync_threads();
             let (quad, low, high) = (t % (WORDS / 4), (first * SIZE) as u32, (end * SIZE) as u32);
-            for row in steps(t / (WORDS / 4)..if quad < (4 * WORDS - SECTOR) / 16 { columns } else { 0 }, THREADS / (WORDS / 4)) {
+            for row in steps(
+                t / (WORDS / 4)..if quad < (4 * WORDS - SECTOR) / 16 { columns } else { 0 },
+                THREADS / (WORDS / 4),
+            ) {
                 let to = target.offset(row as isize * self.pitch[1]);
                 let byte = (SECTOR - to.address() % SECTOR + 16 * quad) as u32;
-                let quads = [byte / 16, byte.div_ceil(16)].map(inlined!(|quad| Self::staged(row, quad as usize)));
+                let quads =
+                    [byte / 16, byte.div_ceil(16)].map(inlined!(|quad| Self::staged(row, quad as usize)));
                 let (to, bytes) = (to.at(byte as usize).cast(), funnel(quads, byte % 16));
                 if (low <= byte) & (byte + 16 <= high) {
                     to.write(bytes);

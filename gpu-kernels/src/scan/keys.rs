@@ -2,11 +2,10 @@
 
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::fault::{Fault, Faults};
-use crate::ops::inlined;
 use crate::tuning::THREADS;
 use warpcraft_std::global::Global;
 use warpcraft_std::number::{Kind, Number};
-use warpcraft_std::{no_unroll, optimisation_barrier, steps, thread, unroll};
+use warpcraft_std::{optimisation_barrier, steps, thread, unroll};
 
 /// The keys that a thread loads at once.
 const BATCH: usize = 8;
@@ -75,7 +74,9 @@ impl Keys {
 
     /// Numbers of this size and kind.
     pub fn new(numbers: Global<u8>, size: usize, kind: Kind) -> Self {
-        let Kind::Float { fraction_bits } = kind else { return Self { numbers, size: size as u32, ..Self::NONE } };
+        let Kind::Float { fraction_bits } = kind else {
+            return Self { numbers, size: size as u32, ..Self::NONE };
+        };
         let magnitude = u64::MAX >> (65 - 8 * size);
         Self { numbers, size: size as u32, infinity: magnitude >> fraction_bits << fraction_bits, magnitude }
     }
@@ -99,10 +100,12 @@ impl Keys {
     /// Those keys exist, in host memory.
     pub unsafe fn heads_on_host(&self, first: usize, count: usize) -> u32 {
         by_size!(self.size, K => {
+            let keys = core::ptr::with_exposed_provenance::<K>(self.numbers.address());
             // SAFETY: the key exists.
-            let bits = |index: usize| unsafe { core::ptr::with_exposed_provenance::<K>(self.numbers.address()).add(index).read() }.cast();
+            let bits = |index: usize| unsafe { keys.add(index).read() }.cast();
             let key = |index: usize| if self.magnitude == 0 { bits(index) } else { self.canonical(bits(index)) };
-            (0..count).fold(u32::from(first == 0), |flags, k| flags | u32::from(key(first + k) != key((first + k).saturating_sub(1))) << k)
+            let is_head = |index: usize| key(index) != key(index.saturating_sub(1));
+            (0..count).fold(u32::from(first == 0), |flags, k| flags | u32::from(is_head(first + k)) << k)
         })
     }
 
@@ -127,14 +130,17 @@ impl Keys {
     #[inline(always)]
     pub(super) unsafe fn prefetch(&self, count: usize, len: usize) {
         let first = thread::block_idx_x() as usize * count;
-        for byte in steps(64 * thread::thread_idx_x() as usize..count.min(len - first) * self.size as usize, 64 * THREADS) {
+        for byte in steps(
+            64 * thread::thread_idx_x() as usize..count.min(len - first) * self.size as usize,
+            64 * THREADS,
+        ) {
             // SAFETY: the byte is one of a key below `len`.
             unsafe { self.numbers.at(first * self.size as usize + byte).prefetch() }
         }
     }
 
-    /// Finds the heads among the `32 * rows` keys from `start` on, as far as they are below `len`. Lane `i` gets the flags of the
-    /// 32 from `start + 32 * i` on.
+    /// Finds the heads among the `32 * rows` keys from `start` on. Each lane gets, in the low bits, the flags of its own
+    /// `rows` consecutive keys. Those from `len` on mean nothing.
     ///
     /// # Safety
     /// The whole warp calls it. There are `len` keys, and at least one.
@@ -143,7 +149,8 @@ impl Keys {
         let (lane, count) = (thread::thread_idx_x() % 32, len.saturating_sub(start).min(32 * rows) as u32);
         // SAFETY: every read is below `len`, and all lanes reach each shuffle and ballot.
         unsafe {
-            let mut before: u64 = by_size!(self.size, K => self.numbers.cast::<K>().at(start.clamp(1, len) - 1).read().cast());
+            let mut before: u64 =
+                by_size!(self.size, K => self.numbers.cast::<K>().at(start.clamp(1, len) - 1).read().cast());
             let mut flags = 0;
             for first in steps(0..rows, BATCH) {
                 let (left, mut keys) = (count as i32 - (32 * first as u32 + lane) as i32, [0u64; BATCH]);
@@ -163,37 +170,8 @@ impl Keys {
                     (before, flags) = (keys[k], optimisation_barrier(if row == k as u32 { votes } else { flags }));
                 });
             }
-            let present = count.saturating_sub(32 * lane).min(32);
-            (flags | u32::from(start == 0 && lane == 0)) & ((1u64 << present) - 1) as u32
-        }
-    }
-
-    /// Writes the key of each head that [`find_heads`](Self::find_heads) flagged from `start` on. So many heads come `before`.
-    ///
-    /// # Safety
-    /// The whole warp calls it, once.
-    #[inline(always)]
-    pub(super) unsafe fn write_heads(&self, runs: &Runs, start: usize, flags: u32, before: usize) {
-        const ROWS: usize = 4;
-        let lane = thread::thread_idx_x() % 32;
-        // SAFETY: all lanes go round the loop together. Each head is a key, and its rank is its own place.
-        unsafe {
-            let rank = warp::inclusive_scan(flags.count_ones(), inlined!(|a, b| a + b)) - flags.count_ones();
-            let mut pending = warp::ballot(FULL_MASK, flags != 0);
-            while pending != 0 {
-                no_unroll();
-                let (mut indices, mut places) = ([0; ROWS], [usize::MAX; ROWS]);
-                unroll!(k in ROWS => {
-                    let row = (pending | 1).ilog2();
-                    let (flags, rank) = warp::shuffle(FULL_MASK, (flags, rank), row);
-                    indices[k] = start + (32 * row + lane) as usize;
-                    if (pending != 0) & (flags >> lane & 1 != 0) {
-                        places[k] = before + (rank + (flags & ((1 << lane) - 1)).count_ones()) as usize;
-                    }
-                    pending &= !(1 << row);
-                });
-                self.copy(runs, indices, places);
-            }
+            flags |= u32::from(start == 0 && lane == 0);
+            warp::shuffle(FULL_MASK, flags, lane * rows as u32 / 32) >> (lane * rows as u32 % 32)
         }
     }
 }

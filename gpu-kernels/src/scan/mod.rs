@@ -22,8 +22,8 @@ use crate::ops::traits::Reduce;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use warpcraft_std::args::Value;
-use warpcraft_std::number::Number;
 use warpcraft_std::kernel::{layout_of, mix};
+use warpcraft_std::number::Number;
 
 /// What a scan writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +83,10 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scanning<R, I
         // SAFETY: the element is in bounds and this thread's alone. A result that narrows is eight bytes of a `Pod` type.
         unsafe {
             match self.narrows() {
-                true => self.output[0].cast().at(index).write((&raw const result).cast::<u64>().read_unaligned() as u32),
+                true => self.output[0]
+                    .cast()
+                    .at(index)
+                    .write((&raw const result).cast::<u64>().read_unaligned() as u32),
                 false => O::write(&self.output, at(index), result),
             }
         }

@@ -37,7 +37,13 @@ where
 
     /// Finds thread `t`'s row of `tile`. In a scan by key, `by_keys` has its head flags in its low bits.
     #[inline(always)]
-    pub fn new(scanning: &'a Scanning<R, I, O>, heads: &'a Heads, tile: Tile<I, O>, t: usize, by_keys: u32) -> Self {
+    pub fn new(
+        scanning: &'a Scanning<R, I, O>,
+        heads: &'a Heads,
+        tile: Tile<I, O>,
+        t: usize,
+        by_keys: u32,
+    ) -> Self {
         let offset = t * Self::ITEMS;
         let first = tile.start + offset;
         if !SEGMENTED {
@@ -52,8 +58,17 @@ where
             };
         }
         let len = tile.len.saturating_sub(offset).min(Self::ITEMS) as u32;
-        let (flags, position) = if heads.keys.exist() { (by_keys, first) } else { heads.of_rows(first, Self::ITEMS) };
-        Self { scanning, heads, first, len, flags: flags & ((1u64 << len) - 1) as u32, position, is_ordinary: false }
+        let (flags, position) =
+            if heads.keys.exist() { (by_keys, first) } else { heads.of_rows(first, Self::ITEMS) };
+        Self {
+            scanning,
+            heads,
+            first,
+            len,
+            flags: flags & ((1u64 << len) - 1) as u32,
+            position,
+            is_ordinary: false,
+        }
     }
 
     /// The upsweep: the accumulator of the row from its last head on.
@@ -67,7 +82,7 @@ where
         // SAFETY: the row holds its inputs, and is walked as an ordinary one only if it is full.
         unsafe {
             if self.len == Self::ITEMS as u32 && op.__is_ordinary(self.scanning.start()) {
-                self.is_ordinary = self.walk::<true>(&mut acc, 0, None).1;
+                self.is_ordinary = self.walk::<true>(&mut acc, 0, None);
                 if self.is_ordinary {
                     return acc;
                 }
@@ -79,41 +94,35 @@ where
     }
 
     /// The downsweep: continues from the prefix in `acc`, and overwrites the row with its results. For
-    /// [`Emit::Totals`] those are the totals of the runs that its heads end, and it returns their number.
+    /// [`Emit::Totals`] those are the totals of the runs that its heads end.
     ///
     /// # Safety
     /// A warp sync has followed the loading of the tile, and this is the row's only downsweep.
     #[inline(always)]
-    pub unsafe fn scan(&self, acc: &mut R::Acc) -> u32 {
+    pub unsafe fn scan(&self, acc: &mut R::Acc) {
         // Every head but element 0 of the input ends the run before it.
         let ends = self.flags & !u32::from(self.first == 0);
         let is_ordinary = self.is_ordinary && self.scanning.op.__is_ordinary(*acc);
         // An ordinary row gets a copy of the loop for each kind of result, so that the loop tests neither.
         // SAFETY: the row still holds its inputs, and an ordinary one is full.
-        let totals = unsafe {
+        unsafe {
             match (is_ordinary, self.scanning.emit) {
                 (true, Emit::Totals) if SEGMENTED => self.walk::<true>(acc, ends, Some(Emit::Totals)),
                 (true, Emit::Inclusive) => self.walk::<true>(acc, ends, Some(Emit::Inclusive)),
                 (true, _) => self.walk::<true>(acc, ends, Some(Emit::Exclusive)),
                 (false, emit) => self.walk::<false>(acc, ends, Some(emit)),
-            }
-        };
-        totals.0
+            };
+        }
     }
 
-    /// Folds each element into `acc`, restarting at heads, and writes to the row what `emit` asks for. Returns
-    /// the number of run totals written: one for each element that has a bit in `ends`. An `ORDINARY` walk leaves
-    /// out the op's guards, and also returns whether no element needed them.
+    /// Folds each element into `acc`, restarting at heads, and writes to the row what `emit` asks for. Run totals
+    /// are one for each element that has a bit in `ends`. An `ORDINARY` walk leaves out the op's guards, and returns
+    /// whether no element needed them.
     ///
     /// # Safety
     /// The row holds its inputs: `Tile::ITEMS` of them if `ORDINARY`.
     #[inline(always)]
-    unsafe fn walk<const ORDINARY: bool>(
-        &self,
-        acc: &mut R::Acc,
-        mut ends: u32,
-        emit: Option<Emit>,
-    ) -> (u32, bool) {
+    unsafe fn walk<const ORDINARY: bool>(&self, acc: &mut R::Acc, mut ends: u32, emit: Option<Emit>) -> bool {
         let op = &self.scanning.op;
         let t = thread::thread_idx_x() as usize;
         let len = if ORDINARY { Self::ITEMS as u32 } else { self.len };
@@ -172,6 +181,6 @@ where
         } else {
             unroll!(p in Tile::<I, O>::PACKS => fold_pack(p));
         }
-        (totals, are_ordinary)
+        are_ordinary
     }
 }

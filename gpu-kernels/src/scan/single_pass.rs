@@ -6,14 +6,13 @@
 
 use super::row::Row;
 use super::tile::Tile;
-use super::totals::store_totals;
 use super::{Carry, Emit, Heads, Runs, Scanning};
 use crate::collective::block;
 use crate::collective::look_back::LookBack;
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::columns::{Columns, Packed, prefetch_tile};
-use crate::ops::traits::Reduce;
 use crate::ops::inlined;
+use crate::ops::traits::Reduce;
 use crate::tuning::{THREADS, scan_blocks};
 use warpcraft_std::kernel::Kernel;
 use warpcraft_std::thread;
@@ -39,13 +38,8 @@ pub struct ScanTiles<R: Reduce<I::Item>, I: Columns, O> {
 unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel for ScanTiles<R, I, O> {
     const NAME: &'static str = "scan_tiles";
     const THREADS: u32 = THREADS as u32;
-    const BLOCKS: u32 = scan_blocks(
-        size_of::<R::Acc>(),
-        Tile::<I, O>::SLOT_BYTES,
-        Self::LEN,
-        R::__IS_SUM,
-        R::__IS_PAIRWISE,
-    );
+    const BLOCKS: u32 =
+        scan_blocks(size_of::<R::Acc>(), Tile::<I, O>::SLOT_BYTES, Self::LEN, R::__IS_SUM, R::__IS_PAIRWISE);
     const ELEMENTS: u64 = Scanning::<R, I, O>::ELEMENTS;
 
     #[inline(always)]
@@ -59,7 +53,10 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
             prefetch_tile::<I>(&self.scanning.input, Self::TILE, self.len);
             self.heads.keys.prefetch(Self::TILE, self.len);
             let tile = Tile::new(self.look_back.next_tile(), self.len);
-            let has_no_head = Self::HAS_FLAT_PATH && !self.heads.keys.exist() && self.heads.row.get() == self.len && tile.index > 0;
+            let has_no_head = Self::HAS_FLAT_PATH
+                && !self.heads.keys.exist()
+                && self.heads.row.get() == self.len
+                && tile.index > 0;
             if has_no_head && tile.len == Self::TILE {
                 self.scan_flat(tile.known_full(), t)
             } else {
@@ -107,29 +104,25 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
     /// The whole block calls it, once, with the tile that the look-back gave it. `t` is the thread's index.
     #[inline(always)]
     unsafe fn scan_segmented(&self, tile: Tile<I, O>, t: usize) {
-        let (scanning @ Scanning { op, .. }, keys, items) = (&self.scanning, &self.heads.keys, Tile::<I, O>::ITEMS);
+        let (scanning @ Scanning { op, .. }, keys, items) =
+            (&self.scanning, &self.heads.keys, Tile::<I, O>::ITEMS);
         let (join, warp_start) = (inlined!(|a, b| scanning.join(a, b)), tile.start + t / 32 * 32 * items);
         // SAFETY: every thread reaches every collective, and a warp sync stands on each side of the row's walks. The host has
         // checked the alignment that it claims, and asks for totals only with keys.
         unsafe {
             tile.load(&scanning.input, self.aligned[0]);
-            let (mut of_warp, mut by_keys) = (0, 0);
-            if keys.exist() {
-                of_warp = keys.find_heads(warp_start, items, self.len);
-                by_keys = warp::shuffle(FULL_MASK, of_warp, (t % 32 * items / 32) as u32) >> (t * items % 32);
-            }
+            let by_keys = if keys.exist() { keys.find_heads(warp_start, items, self.len) } else { 0 };
             warp::sync_warp(FULL_MASK);
             let mut row = Row::<R, I, O, true>::new(scanning, &self.heads, tile, t, by_keys);
             let own = (row.flags.count_ones(), row.reduce());
             let (in_block, total) = block::scan_and_total(own, (0, op.identity()), join);
             let (in_tiles, prefix) = self.exchange(tile, total);
             let (_, mut acc) = join((0, prefix), in_block);
-            let ended_runs = row.scan(&mut acc);
+            row.scan(&mut acc);
             warp::sync_warp(FULL_MASK);
             if scanning.emit != Emit::Totals {
                 return tile.store(scanning, self.aligned[1]);
             }
-            let before_warp = in_tiles + warp::shuffle(FULL_MASK, in_block.0, 0) as usize;
             // No head ends the input's last run, so the thread with the last element writes that run's total.
             if row.len > 0 && row.first + row.len as usize == self.len {
                 let count = in_tiles + (in_block.0 + own.0) as usize;
@@ -138,8 +131,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
                     scanning.write(count - 1, op.finish(acc));
                 }
             }
-            store_totals(scanning, self.runs.room, before_warp.saturating_sub(1), ended_runs);
-            keys.write_heads(&self.runs, warp_start, of_warp, before_warp);
+            self.store_runs(warp_start, row.flags, in_block.0, in_tiles);
         }
     }
 
@@ -156,11 +148,24 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, 
                 look_back.publish(tile.index, total);
                 let from = (tile.start - self.heads.row.div_rem(tile.start).1) / Self::TILE;
                 let combine = inlined!(|a, b| op.combine(a, b));
-                return (0, look_back.prefix_within([from as u32, tile.index], total, heads > 0, op.identity(), combine));
+                return (
+                    0,
+                    look_back.prefix_within(
+                        [from as u32, tile.index],
+                        total,
+                        heads > 0,
+                        op.identity(),
+                        combine,
+                    ),
+                );
             }
-            let (own, join) = (Carry::from((heads.into(), total)), inlined!(|a: Carry<_>, b: Carry<_>| scanning.join(a.parts(), b.parts()).into()));
+            let (own, join) = (
+                Carry::from((heads.into(), total)),
+                inlined!(|a: Carry<_>, b: Carry<_>| scanning.join(a.parts(), b.parts()).into()),
+            );
             look_back.publish(tile.index, own);
-            let (heads, prefix) = look_back.exclusive_prefix(tile.index, own, (0, op.identity()).into(), join).parts();
+            let (heads, prefix) =
+                look_back.exclusive_prefix(tile.index, own, (0, op.identity()).into(), join).parts();
             (heads as usize, prefix)
         }
     }

@@ -1,53 +1,55 @@
-//! The output of a reduction by key: one total for each run.
+//! The output of a reduction by key: a key and a total for each run.
 
+use super::ScanTiles;
 use super::tile::Tile;
-use super::Scanning;
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::columns::Columns;
 use crate::ops::traits::Reduce;
 use warpcraft_std::{no_unroll, thread, unroll};
 
-/// Writes the run totals that the warp's threads left at the front of their rows. This thread left `count`,
-/// and the warp's first is that of run `first_run`.
-///
-/// It is a load-balanced search: lane `i` takes the warp's total `i` and finds the thread that holds it, so
-/// the writes coalesce however unevenly the runs fall.
-///
-/// # Safety
-/// All 32 lanes call it, after a warp sync that follows their downsweeps. The output has `room` totals.
-#[inline(always)]
-pub(super) unsafe fn store_totals<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
-    scanning: &Scanning<R, I, O>,
-    room: usize,
-    first_run: usize,
-    count: u32,
-) {
-    let t = thread::thread_idx_x() as usize;
-    let lane = warp::lane_id();
-    // SAFETY: `warp_count` is the same in every lane, so all reach each shuffle. One lane writes each total,
-    // and reads it from below its owner's `count`.
-    unsafe {
-        let inclusive_count = warp::inclusive_scan(count, |a, b| a + b);
-        let warp_count = warp::shuffle(FULL_MASK, inclusive_count, 31);
-        let mut done = 0;
-        while done < warp_count {
-            no_unroll();
-            let wanted = done + lane;
-            // A binary search among the lanes, for the first whose inclusive count is above `wanted`.
-            let (mut owner, mut before_owner) = (0, 0);
-            unroll!(step in 5 => {
-                let passed = warp::shuffle(FULL_MASK, inclusive_count, owner + (16 >> step) - 1);
-                if passed <= wanted {
-                    owner += 16 >> step;
-                    before_owner = passed;
-                }
-            });
-            let place = first_run + wanted as usize;
-            if wanted < warp_count && place < room {
-                let row = Tile::<I, O>::totals(t / 32 * 32 + owner as usize);
-                scanning.write(place, row.read((wanted - before_owner) as usize));
+/// The heads that a thread takes at once.
+const BATCH: usize = 4;
+/// From this many heads a thread, a warp takes one row at a time, so that its stores coalesce.
+const DENSE: u32 = 2;
+
+impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ScanTiles<R, I, O> {
+    /// For each of the warp's heads, writes its key and the total of the run that it ends. The warp's elements are those from
+    /// `start` on. This thread's row has these `flags`, and `in_tile` heads lie before it in the tile.
+    ///
+    /// # Safety
+    /// All 32 lanes call it, after a warp sync that follows their downsweeps, which left the totals at the front of each row.
+    #[inline(always)]
+    pub(super) unsafe fn store_runs(&self, start: usize, flags: u32, in_tile: u32, before_tile: usize) {
+        let (t, lane, runs) = (thread::thread_idx_x(), warp::lane_id(), &self.runs);
+        // SAFETY: all lanes go round the loop together. One lane takes each head, whose rank is its own place, and a place is
+        // checked against the room.
+        unsafe {
+            let in_warp = warp::shuffle(FULL_MASK, in_tile + flags.count_ones(), 31)
+                - warp::shuffle(FULL_MASK, in_tile, 0);
+            let (rows, is_dense) = (warp::ballot(FULL_MASK, flags != 0), in_warp >= 32 * DENSE);
+            let mut pending = if is_dense { rows } else { flags };
+            while warp::any(FULL_MASK, pending != 0) {
+                no_unroll();
+                let (mut indices, mut places) = ([0; BATCH], [usize::MAX; BATCH]);
+                unroll!(k in BATCH => {
+                    let next = pending.trailing_zeros() % 32;
+                    let (row, bit) = if is_dense { (next, lane) } else { (lane, next) };
+                    let (flags, in_tile) = warp::shuffle(FULL_MASK, (flags, in_tile), row);
+                    let in_row = (flags & ((1 << bit) - 1)).count_ones();
+                    indices[k] = start + (row * Tile::<I, O>::ITEMS as u32 + bit) as usize;
+                    if (pending != 0) & (flags >> bit & 1 != 0) {
+                        places[k] = before_tile + (in_tile + in_row) as usize;
+                        // The input's first element ends no run.
+                        if places[k].wrapping_sub(1) < runs.room {
+                            let ended = in_row - u32::from((start == 0) & (row == 0));
+                            let totals = Tile::<I, O>::totals((t - lane + row) as usize);
+                            self.scanning.write(places[k] - 1, totals.read(ended as usize));
+                        }
+                    }
+                    pending &= pending.wrapping_sub(1);
+                });
+                self.heads.keys.copy(runs, indices, places);
             }
-            done += 32;
         }
     }
 }

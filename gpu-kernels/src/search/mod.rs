@@ -10,8 +10,8 @@ use crate::ops::inlined;
 use crate::ops::key::{Key, Ranking};
 use crate::tuning::SEARCH_ITEMS;
 use warpcraft_std::global::Global;
-use warpcraft_std::number::Number;
 use warpcraft_std::kernel::{Kernel, layout_of};
+use warpcraft_std::number::Number;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{no_unroll, steps, thread, unroll};
 
@@ -64,7 +64,8 @@ impl<K: Key> Search<K> {
                 unroll!(k in BATCH => if sample(k) < tree.len() {
                     // Its rank if the last level were full.
                     let rank = sample(k) as u32 + (sample(k) as u32).saturating_sub(2 * leaves);
-                    tree.write(((rank | 2 << levels) >> (rank.trailing_zeros() + 1)) as usize, self.ranking.rank(numbers[k]));
+                    let node = (rank | 2 << levels) >> (rank.trailing_zeros() + 1);
+                    tree.write(node as usize, self.ranking.rank(numbers[k]));
                 });
             }
             thread::sync_threads();
@@ -134,19 +135,24 @@ unsafe impl<K: Key> Kernel for Search<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        const ITEMS: [usize; 2] = [SEARCH_ITEMS, 2];
+        let items = SEARCH_ITEMS[size_of::<K>() / 8];
         let tree = shared::dynamic(0, self.nodes as usize + 1);
-        let (mut first, threads) = (thread::index_1d(), thread::grid_dim_x() as usize * thread::block_dim_x() as usize);
+        let (mut first, threads) =
+            (thread::index_1d(), thread::grid_dim_x() as usize * thread::block_dim_x() as usize);
         // SAFETY: the whole block plants the tree, and each needle goes to one thread.
         unsafe {
             self.plant(tree);
-            while first + (ITEMS[0] - 1) * threads < self.count {
+            while first + (items - 1) * threads < self.count {
                 no_unroll();
-                self.find::<{ ITEMS[0] }>(tree, first, threads);
-                first += ITEMS[0] * threads;
+                if items == SEARCH_ITEMS[0] {
+                    self.find::<{ SEARCH_ITEMS[0] }>(tree, first, threads)
+                } else {
+                    self.find::<{ SEARCH_ITEMS[1] }>(tree, first, threads)
+                }
+                first += items * threads;
             }
-            for first in steps(first..self.count, ITEMS[1] * threads) {
-                self.find::<{ ITEMS[1] }>(tree, first, threads);
+            for first in steps(first..self.count, 2 * threads) {
+                self.find::<2>(tree, first, threads);
             }
         }
     }

@@ -59,7 +59,8 @@ impl<R: Rule> Select<R> {
         unsafe {
             rule.prefetch(WARPS * span, len);
             let tile = self.look_back.next_tile();
-            let (start, is_full) = (tile as usize * WARPS * span + first, (tile as usize + 1) * WARPS * span <= len);
+            let (start, is_full) =
+                (tile as usize * WARPS * span + first, (tile as usize + 1) * WARPS * span <= len);
             let kept = match rule.simplified() {
                 Some(rule) if is_full => self.stage::<true>(&rule, staged, start),
                 None if is_full => self.stage::<true>(rule, staged, start),
@@ -76,14 +77,17 @@ impl<R: Rule> Select<R> {
     /// The whole warp calls it. The input is not empty. If `FULL`, all the warp's elements exist.
     #[inline(always)]
     unsafe fn stage<const FULL: bool>(&self, rule: &R, staged: Shared<'_, R::Staged>, start: usize) -> u32 {
-        let (&Selection { len, sides, .. }, lane, mut kept) = (&self.selection, thread::thread_idx_x() % 32, 0);
+        let (&Selection { len, sides, .. }, lane, mut kept) =
+            (&self.selection, thread::thread_idx_x() % 32, 0);
         // SAFETY: every read is below `len`, and all lanes reach each shuffle and ballot. Ranks give each element its own place.
         unsafe {
-            let mut before = rule.read(if R::READS_PREVIOUS { start.clamp(1, len) - 1 } else { start.min(len - 1) });
+            let mut before =
+                rule.read(if R::READS_PREVIOUS { start.clamp(1, len) - 1 } else { start.min(len - 1) });
             for first in steps(0..staged.len(), 32 * Self::BATCH) {
                 let index = start + first + lane as usize;
                 let (from, left) = (rule.from(index), len.saturating_sub(index).min(32 * Self::BATCH) as u32);
-                let (mut items, is_present) = ([before; 16], inlined!(|k: usize| FULL || 32 * (k as u32) < left));
+                let (mut items, is_present) =
+                    ([before; 16], inlined!(|k: usize| FULL || 32 * (k as u32) < left));
                 unroll!(k in Self::BATCH => if is_present(k) {
                     items[k] = from.read(32 * k);
                 });
@@ -99,7 +103,8 @@ impl<R: Rule> Select<R> {
                     let votes = warp::ballot(FULL_MASK, keeps);
                     let rank = kept + (votes & ((1 << lane) - 1)).count_ones();
                     kept += votes.count_ones();
-                    let place = optimisation_barrier(if R::PARTITIONS && !keeps { staged.len() as u32 - 1 - offset + rank } else { rank });
+                    let place = if R::PARTITIONS && !keeps { staged.len() as u32 - 1 - offset + rank } else { rank };
+                    let place = optimisation_barrier(place);
                     if keeps | (R::PARTITIONS & (sides == 2) & is_present(k)) {
                         staged.write(place as usize, R::stage(x, offset as u16));
                     }
@@ -114,7 +119,13 @@ impl<R: Rule> Select<R> {
     /// # Safety
     /// A barrier has followed their staging, and those places are this warp's.
     #[inline(always)]
-    unsafe fn write(&self, side: usize, &Part { start, staged, .. }: &Part<'_, R::Staged>, first: usize, count: usize) {
+    unsafe fn write(
+        &self,
+        side: usize,
+        &Part { start, staged, .. }: &Part<'_, R::Staged>,
+        first: usize,
+        count: usize,
+    ) {
         let (Selection { rule, room, .. }, lane) = (&self.selection, warp::lane_id() as usize);
         let count = room[side].saturating_sub(first).min(count);
         for batch in steps(lane..count, 32 * WRITES) {

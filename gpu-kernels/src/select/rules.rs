@@ -165,7 +165,9 @@ unsafe impl<K: Key> Rule for Masked<K> {
     #[inline(always)]
     unsafe fn prefetch(&self, count: usize, len: usize) {
         // SAFETY: both are contiguous, with `len` elements.
-        unsafe { prefetch_tile::<(K, u8)>(&[self.input.cast(), self.mask, Global::NULL, Global::NULL], count, len) }
+        unsafe {
+            prefetch_tile::<(K, u8)>(&[self.input.cast(), self.mask, Global::NULL, Global::NULL], count, len)
+        }
     }
 
     #[inline(always)]

@@ -85,21 +85,26 @@ unsafe impl<K: Key> Kernel for RunLengths<K> {
         // SAFETY: a warp sync ends the staging, and every thread reaches the look-back. That gives each head its own number,
         // which is checked against the room.
         unsafe {
-            let end_run = inlined!(|next: usize, length: usize| if next.wrapping_sub(1) < selection.room[0] {
-                self.lengths.write(next - 1, length as u64)
-            });
+            let end_run =
+                inlined!(|next: usize, length: usize| if next.wrapping_sub(1) < selection.room[0] {
+                    self.lengths.write(next - 1, length as u64)
+                });
             let Part { tile, start, staged, kept } = self.select.stage_next();
             let (kept, head) = (kept as usize, inlined!(|i: usize| start + usize::from(staged.read(i))));
             warp::sync_warp(FULL_MASK);
             // The look-back counts the heads, and finds the last.
-            let (own, join) = ([kept, if kept > 0 { head(kept - 1) } else { 0 }], inlined!(|a: [usize; 2], b: [usize; 2]| [a[0] + b[0], a[1].max(b[1])]));
+            let (own, join) = (
+                [kept, if kept > 0 { head(kept - 1) } else { 0 }],
+                inlined!(|a: [usize; 2], b: [usize; 2]| [a[0] + b[0], a[1].max(b[1])]),
+            );
             let ([first, previous], [all, last]) = look_back.prefix_of_warp(tile, own, [0; 2], join);
             if tile + 1 == look_back.tiles && thread::thread_idx_x() == 0 {
                 selection.finish(all);
                 end_run(all, selection.len - last);
             }
             for batch in steps(warp::lane_id() as usize..kept, 32 * WRITES) {
-                let (exists, mut keys) = (inlined!(|k: usize| ((batch + 32 * k) as u32) < kept as u32), [K::ZERO; WRITES]);
+                let (exists, mut keys) =
+                    (inlined!(|k: usize| ((batch + 32 * k) as u32) < kept as u32), [K::ZERO; WRITES]);
                 unroll!(k in WRITES => if exists(k) { keys[k] = selection.rule.read(head(batch + 32 * k)) });
                 unroll!(k in WRITES => if let i = batch + 32 * k && exists(k) {
                     end_run(first + i, head(i) - if i == 0 { previous } else { head(i - 1) });

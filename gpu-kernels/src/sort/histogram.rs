@@ -168,7 +168,9 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
             } else {
                 count_all!(0, |bits| window.digits(window.ties.join(order.encode(bits))));
             }
-            histogram.flush(|counter, count| accumulate(self.counts.at(row * Self::COUNTERS + counter).atomic(), count.into()));
+            histogram.flush(|counter, count| {
+                accumulate(self.counts.at(row * Self::COUNTERS + counter).atomic(), count.into())
+            });
             thread::sync_threads();
             if is_last_block(self.ended.at(row), self.row_blocks.get()) {
                 self.scan_and_schedule(row, &sample());

@@ -132,7 +132,8 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
         unroll!(axis in RANK => if has::<N>(axis) {
             let slack = if axis == LAST { all.pack } else { 0 };
             low[axis] = (-corner[axis]).max((all.start[axis] - slack) as isize).min(all.end[axis] as isize) as i32;
-            high[axis] = (pass.source.shape[axis] - corner[axis]).min((all.end[axis] + slack) as isize).max(low[axis] as isize) as i32;
+            let end = (pass.source.shape[axis] - corner[axis]).min((all.end[axis] + slack) as isize);
+            high[axis] = end.max(low[axis] as isize) as i32;
             inside.start[axis] = low[axis].max(all.start[axis]);
             inside.end[axis] = high[axis].min(all.end[axis]).max(inside.start[axis]);
             is_cut |= (inside.start[axis] != all.start[axis]) | (inside.end[axis] != all.end[axis]);
@@ -161,21 +162,45 @@ impl<'a, K: Packed, const N: usize> Tile<'a, K, N> {
     unsafe fn load_inside<T: Pod>(&self, inside: Sweep<'_, N>, corner: Point) {
         let (source, size, bytes) = (&self.tiling.pass.source, size_of::<T>(), K::LEN * size_of::<T>());
         let from_corner = source.from::<N>(corner);
-        let (packs, find) = ([thread::thread_idx_x(), thread::block_dim_x(), inside.packs()], inlined!(|number| inside.pack(number)));
-        let (pack, place) = (inlined!(|index| from_corner.in_rows::<N>(widen(index), size)), inlined!(|index| inside.region.place::<N>(index, size)));
+        let (packs, find) = (
+            [thread::thread_idx_x(), thread::block_dim_x(), inside.packs()],
+            inlined!(|number| inside.pack(number)),
+        );
+        let (pack, place) = (
+            inlined!(|index| from_corner.in_rows::<N>(widen(index), size)),
+            inlined!(|index| inside.region.place::<N>(index, size)),
+        );
         // SAFETY: a pack lies within one row of the source, which nothing writes, and is aligned if the host says so. Its
         // place in the region is aligned. Each place belongs to one thread.
         unsafe {
-            if const { K::LEN > 0 && K::LEN * size_of::<T>() <= 16 } && self.tiling.source == Packing::Unaligned {
-                let store = inlined!(|place, bytes: Straddling| store_shared(place, bytes.shifted().0.as_ptr().cast(), K::LEN * size));
-                in_batches::<_, UNALIGNED_LOADS>(packs, find, inlined!(|index| Straddling::read(pack(index))), place, store);
+            if const { K::LEN > 0 && K::LEN * size_of::<T>() <= 16 }
+                && self.tiling.source == Packing::Unaligned
+            {
+                let store = inlined!(|place, bytes: Straddling| store_shared(
+                    place,
+                    bytes.shifted().0.as_ptr().cast(),
+                    K::LEN * size
+                ));
+                in_batches::<_, UNALIGNED_LOADS>(
+                    packs,
+                    find,
+                    inlined!(|index| Straddling::read(pack(index))),
+                    place,
+                    store,
+                );
             } else if K::LEN > 0 {
                 let load = inlined!(|index| {
                     let mut loaded = Pack::EMPTY;
                     pack(index).read_bytes(loaded.bytes(), bytes, piece(bytes));
                     loaded
                 });
-                in_batches::<_, LOADS>(packs, find, load, place, inlined!(|place, mut pack: Pack| store_shared(place, pack.bytes(), bytes)));
+                in_batches::<_, LOADS>(
+                    packs,
+                    find,
+                    load,
+                    place,
+                    inlined!(|place, mut pack: Pack| store_shared(place, pack.bytes(), bytes)),
+                );
             }
             inside.for_each_run(inlined!(|run: Run| in_batches::<T, LOADS>(
                 [run.first, run.step, run.len],

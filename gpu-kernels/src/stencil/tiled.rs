@@ -111,7 +111,11 @@ unsafe impl<A: Stencil<T, N>, B: Stencil<A::Output, N>, T: Pod, const N: usize> 
                 tile.sweep(1, halo),
                 tiling.packs_stages,
                 #[inline(always)]
-                |index, pack, [exists, _]| if exists { store_shared(between.place::<N>(index, size), pack, Self::LEN * size) },
+                |index, pack, [exists, _]| {
+                    if exists {
+                        store_shared(between.place::<N>(index, size), pack, Self::LEN * size)
+                    }
+                },
                 #[inline(always)]
                 |index, result| {
                     store_shared(between.place::<N>(index, size), (&raw const result).cast(), size)

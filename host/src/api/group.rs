@@ -75,7 +75,9 @@ where
 {
     let input = input(data)?;
     let keys = matching("the array of keys", keys, &input)?;
-    by_key::<K::Item, C>(keys, |format, output| group::by_key::<R, S::Columns, C>(op, keys, format, &input, output))
+    by_key::<K::Item, C>(keys, |format, output| {
+        group::by_key::<R, S::Columns, C>(op, keys, format, &input, output)
+    })
 }
 
 pub(super) fn reduce_by_key_into<S, K, R, O>(
@@ -92,7 +94,9 @@ where
 {
     let input = input(data)?;
     let keys = matching("the array of keys", keys, &input)?;
-    by_key_into(keys, outputs, |format, output| group::by_key::<R, S::Columns, O::Columns>(op, keys, format, &input, output))
+    by_key_into(keys, outputs, |format, output| {
+        group::by_key::<R, S::Columns, O::Columns>(op, keys, format, &input, output)
+    })
 }
 
 pub(super) fn run_lengths<S: Source<Item: Number> + ?Sized>(data: &S) -> Result<Keyed<S::Item, u64, (u64,)>> {

@@ -3,13 +3,13 @@
 use super::check::{input, matching, shaped};
 use super::results::{New, produce};
 use crate::algorithms::common::keys::{KeyFormat, by_width};
-use std::any::TypeId;
-use warpcraft_kernels::ops::internal::NarrowSum;
 use crate::algorithms::scan::{Along, Scan};
 use crate::array::operands::{Operands, OperandsMut};
 use crate::array::source::{Element, Sink, Source};
 use crate::error::Result;
+use std::any::TypeId;
 use warpcraft_kernels::io::columns::Columns;
+use warpcraft_kernels::ops::internal::NarrowSum;
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::scan::Emit;
 use warpcraft_std::number::Number;
@@ -43,8 +43,15 @@ fn run<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
     let emit = if initial.is_some() { Emit::Exclusive } else { Emit::Inclusive };
     if const { R::__IS_SUM && matches!(O::SIZES, [8]) } && output.columns()[0].size == 4 {
         // SAFETY: a sum whose result is stored narrow has a 64-bit integer as its accumulator.
-        let initial = initial.map(|initial| unsafe { std::mem::transmute_copy::<R::Acc, u64>(&initial) } as u32);
-        return narrow_sums(input, TypeId::of::<O>() == TypeId::of::<(i64,)>(), along, (emit, initial), output);
+        let initial =
+            initial.map(|initial| unsafe { std::mem::transmute_copy::<R::Acc, u64>(&initial) } as u32);
+        return narrow_sums(
+            input,
+            TypeId::of::<O>() == TypeId::of::<(i64,)>(),
+            along,
+            (emit, initial),
+            output,
+        );
     }
     Scan::<R, I, O>::new(input.device(), op, emit, initial)?.scan(input, along, output)
 }

@@ -62,7 +62,6 @@ pub(super) trait OnHost: Kernel {
     #[inline(never)]
     unsafe fn run_on_host(&self) {
         // SAFETY: this is one thread of a launch in which the kernel is sound.
-        #[cfg(debug_assertions)] // KNOB
         unsafe { self.run() }
     }
 }

@@ -7,8 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use warpcraft_ptx::{Module, archive, relative, splice};
 use warpcraft_std::kernel::Ptx;
 
-// KNOB static BUILT_IN: &[u8] = include_bytes!("built_in.ptx.bin");
-static BUILT_IN: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| std::fs::read(std::env::var("K_ARCHIVE").unwrap_or("/work/main/host/src/code/built_in.ptx.bin".into())).or_else(|_| std::fs::read("built_in.ptx.bin")).unwrap()); // KNOB
+static BUILT_IN: &[u8] = include_bytes!("built_in.ptx.bin");
 
 /// An entry point's full name, and a module that holds just that.
 pub(super) fn cut(entry: Entry) -> Result<(String, String)> {
@@ -44,7 +43,7 @@ fn family(name: &'static str) -> Result<&'static Module> {
     }
     let unpack = || -> Result<Module, Box<dyn std::error::Error>> {
         let (_, frame) =
-            archive::frames(&BUILT_IN).find(|(family, _)| *family == name).ok_or("it is missing")?;
+            archive::frames(BUILT_IN).find(|(family, _)| *family == name).ok_or("it is missing")?;
         let mut text = String::new();
         ruzstd::decoding::StreamingDecoder::new(frame)?.read_to_string(&mut text)?;
         Ok(Module::parse(relative::decode(&text))?)
@@ -68,7 +67,7 @@ mod tests {
     fn the_archive_has_exactly_the_entry_points_of_the_registry_and_agrees_on_their_types() {
         let mut listed = BTreeMap::new();
         for_each_entry(&mut |name, interface| assert!(listed.insert(name, interface).is_none(), "{name}"));
-        for (kernel, _) in archive::frames(&BUILT_IN) {
+        for (kernel, _) in archive::frames(BUILT_IN) {
             let module = family(kernel).unwrap();
             for name in module.entries() {
                 let interface = listed.remove(name).unwrap_or_else(|| panic!("the registry lacks {name}"));

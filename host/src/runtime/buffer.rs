@@ -31,7 +31,13 @@ impl Buffer {
         let bytes = len.checked_mul(size).ok_or_else(|| {
             error!(OutOfMemory, "cannot allocate {len} elements of {size} bytes: the size overflows")
         })?;
-        Ok(Self { address: device.allocate(bytes, memory)?, device: device.clone(), bytes, memory, is_spare: false })
+        Ok(Self {
+            address: device.allocate(bytes, memory)?,
+            device: device.clone(),
+            bytes,
+            memory,
+            is_spare: false,
+        })
     }
 
     pub(crate) fn of<T>(device: &Device, len: usize, memory: Memory) -> Result<Self> {
@@ -41,8 +47,16 @@ impl Buffer {
 
     /// Device memory for the length of one call.
     pub(crate) fn scratch(device: &Device, bytes: usize) -> Result<Self> {
-        if (1..=SPARE_BYTES).contains(&bytes) && let Some(address) = device.backend().take_spare()? {
-            return Ok(Self { device: device.clone(), address, bytes, memory: Memory::Device, is_spare: true });
+        if (1..=SPARE_BYTES).contains(&bytes)
+            && let Some(address) = device.backend().take_spare()?
+        {
+            return Ok(Self {
+                device: device.clone(),
+                address,
+                bytes,
+                memory: Memory::Device,
+                is_spare: true,
+            });
         }
         Self::new(device, bytes, 1, Memory::Device)
     }

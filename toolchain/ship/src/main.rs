@@ -36,10 +36,6 @@ fn build() -> Result {
         families.entry(entry.split("__").next().unwrap_or(entry)).or_default().push(entry);
     }
     let compress = |(&name, entries): (&&'_ str, &Vec<&str>)| -> Result<(String, Vec<u8>)> {
-        if let Ok(only) = env::var("K_ONLY") && !only.split(',').any(|p| !p.is_empty() && name.starts_with(p)) { // KNOB
-            let old = fs::read(ARCHIVE)?; // KNOB
-            return Ok((name.into(), archive::frames(&old).find(|f| f.0 == name).expect(name).1.to_vec())); // KNOB
-        } // KNOB
         let ptx = module.cut(entries.iter().copied())?;
         let frame = zstd::bulk::compress(relative::encode(&ptx).as_bytes(), 19)?;
         println!("{name:18} {:4} kernels {:9} bytes {:7} compressed", entries.len(), ptx.len(), frame.len());

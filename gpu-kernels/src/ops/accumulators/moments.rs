@@ -90,8 +90,12 @@ impl<T: Number> Moments<T> {
             _ => fold_batch::<B, _>(len, square, |a, b| a + b),
         };
         let (pivot, count, share) = (element(0), len as i32, (len as u32).cast::<T::Real>().recip());
-        let deviations = (i64::from(count) * squares - i64::from(sum) * i64::from(sum)).cast::<T::Real>() * share;
-        Self { squares: CountedSum::of(len, deviations), mean: [pivot.cast(), (sum - count * pivot).cast::<T::Real>() * share] }
+        let deviations =
+            (i64::from(count) * squares - i64::from(sum) * i64::from(sum)).cast::<T::Real>() * share;
+        Self {
+            squares: CountedSum::of(len, deviations),
+            mean: [pivot.cast(), (sum - count * pivot).cast::<T::Real>() * share],
+        }
     }
 
     #[inline(always)]

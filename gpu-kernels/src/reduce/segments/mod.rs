@@ -70,11 +70,13 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceSegment
         // SAFETY: all lanes go round the loop together. Bounds are read only of segments up to `count`, and are clamped to
         // the elements. Each segment ends in one stretch. A warp sync stands between the two lanes' uses of `seam`.
         unsafe {
-            let [from, to]: [Point; 2] = segments.search([number * self.stretch, (number + 1) * self.stretch], Self::WEIGHT);
+            let [from, to]: [Point; 2] =
+                segments.search([number * self.stretch, (number + 1) * self.stretch], Self::WEIGHT);
             // Counting from a pack's start keeps positions within 32 bits.
             let origin = from.element - from.element % Self::LEN;
             let stretch = Stretch::new(self, origin);
-            let position = inlined!(|element: usize| element.saturating_sub(origin).min(u32::MAX as usize / 2) as u32);
+            let position =
+                inlined!(|element: usize| element.saturating_sub(origin).min(u32::MAX as usize / 2) as u32);
             let (mut done, cut) = (position(from.element), position(to.element));
             let limit = position((to.element + Self::WEIGHT).min(segments.len));
             let (ends, mut first) = ((to.segment - from.segment) as u32, 0);
@@ -116,10 +118,15 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
     #[inline(always)]
     unsafe fn run(&self) {
         let (op, t, blocks) = (&self.reduction.op, thread::thread_idx_x() as usize, thread::grid_dim_x());
-        let (of_warps, of_blocks) = (shared::dynamic(0, WARPS), self.reduction.partials.cast::<Seam<R::Acc>>());
+        let (of_warps, of_blocks) =
+            (shared::dynamic(0, WARPS), self.reduction.partials.cast::<Seam<R::Acc>>());
         let none = inlined!(|| Seam::starting(op.identity(), 0, false));
         // SAFETY: each two neighbouring seams are joined once, so each result has one writer.
-        let join = inlined!(|a: Seam<R::Acc>, b| a.join(b, op, inlined!(|segment, total| unsafe { self.write(segment, total) })));
+        let join = inlined!(|a: Seam<R::Acc>, b| a.join(
+            b,
+            op,
+            inlined!(|segment, total| unsafe { self.write(segment, total) })
+        ));
         // SAFETY: the whole block reaches each barrier, and those separate the uses of shared memory. Only the last block
         // reads the others' seams.
         unsafe {

@@ -37,7 +37,8 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
         // SAFETY: the loop's conditions are votes, so all lanes reach each shuffle. A group folds some lane's range.
         unsafe {
             let mut pending = warp::ballot(FULL_MASK, len > 0);
-            let [few, more, medium] = SEGMENT_PACKS.map(inlined!(|most| warp::ballot(FULL_MASK, len <= most * Self::LEN)));
+            let [few, more, medium] =
+                SEGMENT_PACKS.map(inlined!(|most| warp::ballot(FULL_MASK, len <= most * Self::LEN)));
             let short = if (more & !few).count_ones() > 32 / SEGMENT_GROUP { more } else { few };
             while pending != 0 {
                 no_unroll();
@@ -45,7 +46,8 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
                 let (mut taken, mut owner, mut bits) = (pending & short, lane, 0);
                 if taken == 0 {
                     let is_medium = pending & medium != 0;
-                    let mut left = if is_medium { pending & medium } else { pending & pending.wrapping_neg() };
+                    let mut left =
+                        if is_medium { pending & medium } else { pending & pending.wrapping_neg() };
                     bits = if is_medium { SEGMENT_GROUP.ilog2() } else { 5 };
                     unroll!(group in 32 / SEGMENT_GROUP as usize => {
                         if lane >> bits == group as u32 {
@@ -61,7 +63,11 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
                 let mut total = self.fold(from, to, lane & ((1 << bits) - 1), bits);
                 if bits > 0 {
                     total = warp::reduce_runs(total, 1 << bits, 32, inlined!(|a, b| op.combine(a, b)));
-                    total = warp::shuffle(FULL_MASK, total, ((taken & ((1 << lane) - 1)).count_ones() << bits) % 32);
+                    total = warp::shuffle(
+                        FULL_MASK,
+                        total,
+                        ((taken & ((1 << lane) - 1)).count_ones() << bits) % 32,
+                    );
                 }
                 if taken >> lane & 1 != 0 {
                     own = total;
@@ -80,7 +86,8 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
     unsafe fn fold(&self, mut start: u32, mut end: u32, mut lane: u32, mut bits: u32) -> R::Acc {
         if !R::COMMUTATIVE {
             let each = (end - start + (1 << bits) - 1) >> bits;
-            (start, end, lane, bits) = (end.min(start + lane * each), end.min(start + (lane + 1) * each), 0, 0);
+            (start, end, lane, bits) =
+                (end.min(start + lane * each), end.min(start + (lane + 1) * each), 0, 0);
         }
         let body = start.next_multiple_of(Self::LEN).min(end);
         let tail = (end - end % Self::LEN).max(body);
@@ -104,11 +111,19 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
         let (first, mut pack) = (start - start % Self::LEN, I::EMPTY);
         // SAFETY: a whole pack is read only if it is aligned and ends within the input, and else only the range.
         unsafe {
-            if start < end && self.kernel.aligned && self.origin + (first + Self::LEN) as usize <= self.kernel.segments.len {
-                pack = I::read_pack::<ReduceSegments<R, I, O>>(&self.input, Run::contiguous(first as usize, true));
+            if start < end
+                && self.kernel.aligned
+                && self.origin + (first + Self::LEN) as usize <= self.kernel.segments.len
+            {
+                pack = I::read_pack::<ReduceSegments<R, I, O>>(
+                    &self.input,
+                    Run::contiguous(first as usize, true),
+                );
             } else if start < end {
                 let from = advanced::<I>(&self.input, first as usize);
-                unroll!(k in Self::LEN as usize => if Self::has([start, end], k) { I::set(&mut pack, k, I::read(&from, at(k))) });
+                unroll!(k in Self::LEN as usize => if Self::has([start, end], k) {
+                    I::set(&mut pack, k, I::read(&from, at(k)));
+                });
             }
         }
         pack
@@ -154,9 +169,14 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
             // SAFETY: only packs below `end` are read and used, and the host has checked the alignment that it claims.
             unsafe {
                 let mut load = inlined!(|aligned: bool| unroll!(p in Self::PACKS => if start(p) < end {
-                    packs[p] = I::read_pack::<ReduceSegments<R, I, O>>(&self.input, Run::contiguous(start(p) as usize, aligned));
+                    let run = Run::contiguous(start(p) as usize, aligned);
+                    packs[p] = I::read_pack::<ReduceSegments<R, I, O>>(&self.input, run);
                 }));
-                if self.kernel.aligned { load(true) } else { load(false) }
+                if self.kernel.aligned {
+                    load(true)
+                } else {
+                    load(false)
+                }
                 let index = inlined!(|p: usize| (self.origin + start(p) as usize) as u64);
                 let mut part = op.__map_pack::<I, ReduceSegments<R, I, O>>(index(0), &packs[0]);
                 unroll!(p in Self::PACKS - 1 => if start(p + 1) < end {

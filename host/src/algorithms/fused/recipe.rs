@@ -82,9 +82,16 @@ impl Recipe {
                 };
             }
             let is_vector = scheduler.is_vector(array, &schedule, head);
-            let is_skewed = !is_vector && array.size < 4 && scheduler.has_vectors(array, schedule.vector, schedule.lead);
+            let is_skewed =
+                !is_vector && array.size < 4 && scheduler.has_vectors(array, schedule.vector, schedule.lead);
             let skew = is_skewed.then(|| (array.pointer.address() + head * array.size) % 4);
-            Access { size: array.size, unit: piece(array.size | array.pointer.address()), is_vector, skew, strides }
+            Access {
+                size: array.size,
+                unit: piece(array.size | array.pointer.address()),
+                is_vector,
+                skew,
+                strides,
+            }
         };
         let reach = |array| {
             space.dims().map(|dim| dim.len.saturating_sub(1) * space.stride(array, dim).unsigned_abs()).sum()
@@ -124,15 +131,22 @@ impl Recipe {
         }
         let mut set_divisor = |slot: Slot, len: usize| {
             let (narrow, narrow_shift) = SmallDivisor::new(len.min(1 << 30) as u32).multiplier_and_shift();
-            let (multiplier, shift) =
-                if recipe.is_wide { Divisor::new(len).multiplier_and_shift() } else { (narrow as usize, narrow_shift) };
+            let (multiplier, shift) = if recipe.is_wide {
+                Divisor::new(len).multiplier_and_shift()
+            } else {
+                (narrow as usize, narrow_shift)
+            };
             slots[recipe.slot(slot)..][..3].copy_from_slice(&[len as u64, multiplier as u64, shift.into()]);
         };
-        for (number, dim) in space.dims().enumerate().filter(|(number, _)| ![recipe.kept, recipe.rank].contains(&(number + 1))) {
+        for (number, dim) in
+            space.dims().enumerate().filter(|(number, _)| ![recipe.kept, recipe.rank].contains(&(number + 1)))
+        {
             set_divisor(Slot::Dim(number), dim.len);
         }
         if let Form::Tiled { across, .. } = schedule.form {
-            (0..).zip(scheduler.tiles(&schedule, across)).for_each(|(axis, tiles)| set_divisor(Slot::Tiles(axis), tiles));
+            (0..)
+                .zip(scheduler.tiles(&schedule, across))
+                .for_each(|(axis, tiles)| set_divisor(Slot::Tiles(axis), tiles));
         }
         slots.iter_mut().zip(arrays).for_each(|(slot, array)| *slot = array.pointer.address() as u64);
         slots[recipe.slot(Slot::Scalar(0))..].copy_from_slice(scalars);

@@ -6,7 +6,6 @@
 use super::histogram_cpu;
 use crate::algorithms::common::combiner;
 use crate::algorithms::fused::Computed;
-use warpcraft_std::divisor::SmallDivisor;
 use crate::algorithms::permute::contiguous::ContiguousInput;
 use crate::array::column::{Column, FlatColumn, FlatColumnMut};
 use crate::error::{Result, ensure, error};
@@ -16,6 +15,7 @@ use warpcraft_kernels::group::bins::Bins;
 use warpcraft_kernels::group::histogram::Histogram;
 use warpcraft_kernels::io::columns::Packed;
 use warpcraft_kernels::io::loader::TileLoader;
+use warpcraft_std::divisor::SmallDivisor;
 use warpcraft_std::kernel::Compiled;
 use warpcraft_std::number::Number;
 
@@ -125,12 +125,22 @@ unsafe fn count<T: Number>(
     let all = if size_of::<T>() == 1 { 256 } else { counts.len() };
     let slices = all.div_ceil(limits.shared_bytes / 4);
     let (blocks, table) = combiner::plan::<u32>(len, all, limits);
-    let mut kernel = Histogram { input, totals, len, bins, slices: SmallDivisor::new(1), counters: 0, copy_bits: 0, table };
+    let mut kernel = Histogram {
+        input,
+        totals,
+        len,
+        bins,
+        slices: SmallDivisor::new(1),
+        counters: 0,
+        copy_bits: 0,
+        table,
+    };
     let (mut blocks, mut shared_bytes) = (blocks, table.bytes::<u32>());
     if size_of::<T>() == 1 || slices <= MOST_SLICES && all <= len {
         let counters = all.div_ceil(slices);
         let (sets, copies) = privatise::<T>(len, counters, (limits.multiprocessors / slices).max(1), limits);
-        (kernel.slices, kernel.counters, kernel.copy_bits) = (SmallDivisor::new(slices as u32), counters as u32, copies.ilog2());
+        (kernel.slices, kernel.counters, kernel.copy_bits) =
+            (SmallDivisor::new(slices as u32), counters as u32, copies.ilog2());
         (blocks, shared_bytes) = (sets * slices, 4 * copies * counters);
     }
     // SAFETY: the input has `len` numbers, there is a total for each bin, and the shared memory holds every copy, or the table.

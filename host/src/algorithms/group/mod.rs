@@ -38,6 +38,10 @@ pub(crate) fn by_key<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Column
 }
 
 /// Counts the keys in each run of equal ones. The totals are one column of indices.
-pub(crate) fn run_lengths(keys: Column<'_>, format: KeyFormat, KeyedOutput { unique, totals, count }: KeyedOutput<'_>) -> Result<()> {
+pub(crate) fn run_lengths(
+    keys: Column<'_>,
+    format: KeyFormat,
+    KeyedOutput { unique, totals, count }: KeyedOutput<'_>,
+) -> Result<()> {
     super::select::unique(keys, format, unique, Some(totals.into_column()), count)
 }

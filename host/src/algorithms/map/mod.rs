@@ -118,11 +118,16 @@ where
 const fn can_fuse<F, I: Columns, O: Columns>() -> bool {
     const fn are_words(sizes: &[usize], alignments: &[usize]) -> bool {
         match (sizes, alignments) {
-            ([size @ ..=8, sizes @ ..], [alignment, alignments @ ..]) => *size == *alignment && are_words(sizes, alignments),
+            ([size @ ..=8, sizes @ ..], [alignment, alignments @ ..]) => {
+                *size == *alignment && are_words(sizes, alignments)
+            }
             _ => sizes.is_empty(),
         }
     }
-    size_of::<F>() <= 1024 && O::SIZES.len() == 1 && are_words(I::SIZES, I::ALIGNMENTS) && are_words(O::SIZES, O::ALIGNMENTS)
+    size_of::<F>() <= 1024
+        && O::SIZES.len() == 1
+        && are_words(I::SIZES, I::ALIGNMENTS)
+        && are_words(O::SIZES, O::ALIGNMENTS)
 }
 
 /// The job of an op that gives one value, from the first side to the second.

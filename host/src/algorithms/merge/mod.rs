@@ -43,6 +43,13 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
         let scratch = Buffer::scratch(device, 8 * (tiles + 1))?;
         let workspace = Workspace::claim(device, 0, 0)?;
         let splits = scratch.global(0..scratch.bytes);
+        // A search with more lanes has fewer steps but more loads, so it pays until the lanes fill the device.
+        let is_alone = tiles < device.multiprocessors().min(64);
+        let lanes = if is_alone {
+            THREADS / (tiles + 1)
+        } else {
+            (THREADS * device.multiprocessors() / tiles).clamp(1, 16)
+        };
         let merging = Merging {
             op,
             input: [[Global::NULL; _]; 2],
@@ -55,6 +62,8 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
             run: 0,
             len,
             fault,
+            lane_bits: lanes.min(32).ilog2(),
+            is_alone,
             types: PhantomData,
         };
         Ok(Self { device, merging, _memory: (scratch, workspace) })
@@ -73,10 +82,18 @@ impl<'a, C: Compare<I::Item>, I: Columns> Passes<'a, C, I> {
             ..self.merging
         };
         let tiles = merging.len.div_ceil(Self::TILE);
-        let split_blocks = tiles.div_ceil(MergeSplits::<C, I>::TILES);
-        // SAFETY: the runs and the output exist, and there is a split for each tile, which the first launch writes.
+        let found = merging.splits_a_block();
+        // SAFETY: the runs and the output exist. Either a block finds more splits than there are tiles, or the first launch
+        // writes one for each tile.
         unsafe {
-            self.device.launch_blocks(C::__code(), split_blocks, 0, &MergeSplits(merging))?;
+            if !merging.is_alone {
+                self.device.launch_blocks(
+                    C::__code(),
+                    tiles.div_ceil(found - 1),
+                    8 * found,
+                    &MergeSplits(merging),
+                )?;
+            }
             self.device.launch_blocks(
                 C::__code(),
                 tiles,

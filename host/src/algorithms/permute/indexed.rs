@@ -1,9 +1,8 @@
 //! Gather and scatter. The kernels check each index, so no index can lead out of bounds.
 
-use crate::algorithms::common::keys::by_width;
 use crate::algorithms::common::combiner;
+use crate::algorithms::common::keys::by_width;
 use crate::algorithms::map::each::{each, on_cpu};
-use warpcraft_std::kernel::Compiled;
 use crate::array::column::{Elements, FlatColumn, FlatColumnMut};
 use crate::error::Result;
 use warpcraft_kernels::io::fault::Fault;
@@ -11,6 +10,7 @@ use warpcraft_kernels::io::quad::{Quad, piece};
 use warpcraft_kernels::permute::{CombiningAdd, Gather, Picks, Scatter, ScatterAdd};
 use warpcraft_std::atomic::AtomicNumber;
 use warpcraft_std::divisor::Divisor;
+use warpcraft_std::kernel::Compiled;
 
 /// Indices that pick rows from one or more tables.
 ///
@@ -105,7 +105,12 @@ impl<'a> Picking<'a> {
             if device.is_cpu() {
                 return on_cpu(len, job);
             }
-            device.launch_blocks(CombiningAdd::<T>::__code(), blocks, table.bytes::<T>(), &CombiningAdd { job, len, table })
+            device.launch_blocks(
+                CombiningAdd::<T>::__code(),
+                blocks,
+                table.bytes::<T>(),
+                &CombiningAdd { job, len, table },
+            )
         }
     }
 }

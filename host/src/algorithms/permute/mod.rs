@@ -13,13 +13,13 @@ pub(crate) mod transfer;
 
 use crate::algorithms::common::dims::{self, Dim};
 use crate::algorithms::map::each::each;
-use warpcraft_kernels::map::each::Each;
 use crate::array::column::{Column, ColumnMut};
 use crate::array::operands::{Operands, OperandsMut};
 use crate::error::Result;
 use crate::runtime::device::Device;
 use plan::{Matrices, Units};
 use warpcraft_kernels::io::quad::Quad;
+use warpcraft_kernels::map::each::Each;
 use warpcraft_kernels::permute::{PermuteDirect, PermuteTiled, TransposePacked};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
@@ -42,18 +42,24 @@ pub(crate) fn copy(mut to: ColumnMut<'_>, from: Column<'_>) -> Result<()> {
         // SAFETY: each side is one run of this many bytes on the device, and the target is borrowed exclusively.
         return unsafe { device.backend().copy(to.address, from.address, to.len() * to.size) };
     }
+    let (len, limits) = (dims::volume(&copying.units.dims), device.limits());
     let matrices = Matrices::find(&copying.units, &to, &from).filter(|_| !device.is_cpu());
+    // The direct copy of a large matrix would read a sector for each unit.
+    let few = limits.tuning.direct_copy_below * limits.multiprocessors;
+    let is_direct = len < if matrices.is_some() { few / 8 } else { few };
     match (copying.units.size, matrices) {
         (1, Some(matrices)) if matrices.are_aligned => copying.packed::<1, true>(&matrices),
         (2, Some(matrices)) if matrices.are_aligned => copying.packed::<2, true>(&matrices),
         (4, Some(matrices)) if matrices.are_aligned => copying.packed::<4, true>(&matrices),
-        (1, Some(matrices)) => copying.packed::<1, false>(&matrices),
-        (2, Some(matrices)) => copying.packed::<2, false>(&matrices),
-        (1, _) => copying.tiled::<u8>(),
-        (2, _) => copying.tiled::<u16>(),
-        (4, _) => copying.tiled::<u32>(),
-        (8, _) => copying.tiled::<u64>(),
-        _ => copying.tiled::<Quad>(),
+        (1, Some(matrices)) if !is_direct => copying.packed::<1, false>(&matrices),
+        (2, Some(matrices)) if !is_direct => copying.packed::<2, false>(&matrices),
+        // Boxes are slower to start, and then faster.
+        (4, Some(matrices)) if !is_direct && len < 4 * few => copying.packed::<4, false>(&matrices),
+        (1, _) => copying.units::<u8>(is_direct),
+        (2, _) => copying.units::<u16>(is_direct),
+        (4, _) => copying.units::<u32>(is_direct),
+        (8, _) => copying.units::<u64>(is_direct),
+        _ => copying.units::<Quad>(is_direct),
     }
 }
 
@@ -87,14 +93,15 @@ impl Copying<'_> {
             tiles: tiles.map(Divisor::new),
         };
         let blocks = tiles[0] * tiles[1] * dims::volume(&matrices.batch);
-        let (code, shared_bytes) = (TransposePacked::<SIZE, ALIGNED>::__code(), TransposePacked::<SIZE, ALIGNED>::SHARED_BYTES);
+        let (code, shared_bytes) =
+            (TransposePacked::<SIZE, ALIGNED>::__code(), TransposePacked::<SIZE, ALIGNED>::SHARED_BYTES);
         // SAFETY: the matrices cover both sides, and `Matrices::find` has checked their alignment, and that each output
         // row is longer than a quad.
         unsafe { self.device.launch_blocks(code, blocks, shared_bytes, &kernel) }
     }
 
-    /// Copies units of type `U`, a box at a time unless they are few.
-    fn tiled<U: Copy>(&self) -> Result<()>
+    /// Copies units of type `U`, a box at a time or directly.
+    fn units<U: Copy>(&self, is_direct: bool) -> Result<()>
     where
         PermuteTiled<U>: Compiled<()>,
         Each<PermuteDirect<U>>: Compiled<()>,
@@ -105,8 +112,11 @@ impl Copying<'_> {
             return unsafe { cpu::copy::<U>(self.target.address(), self.source.address(), &self.units.dims) };
         }
         let (limits, len) = (self.device.limits(), dims::volume(&self.units.dims));
-        if len < crate::knob("DIRECT", limits.tuning.direct_copy_below) * limits.multiprocessors {
-            let job = PermuteDirect::<U> { arrays: [self.source.cast(), self.target.cast()], walk: dims::walk(self.units.dims.iter().copied()) };
+        if is_direct {
+            let job = PermuteDirect::<U> {
+                arrays: [self.source.cast(), self.target.cast()],
+                walk: dims::walk(self.units.dims.iter().copied()),
+            };
             // SAFETY: the axes give both sides' strides in aligned `U`s, and have far fewer than 2³¹ of those.
             return unsafe { each(self.device, len, job) };
         }

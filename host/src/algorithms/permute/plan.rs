@@ -61,11 +61,17 @@ impl Matrices {
         let (shape, pitch) = ([rows.len, columns.len], [rows.strides[SOURCE], columns.strides[TARGET]]);
         let mut steps =
             batch.iter().flat_map(|dim| dim.strides).chain(pitch).chain(shape.map(|len| len as isize));
-        let are_aligned = steps.all(|step| step % quad == 0) && (to.address | from.address).is_multiple_of(16);
+        let are_aligned =
+            steps.all(|step| step % quad == 0) && (to.address | from.address).is_multiple_of(16);
         // A thin matrix would leave most of each tile empty.
         let fills_tiles = shape.iter().all(|&len| len * units.size >= 192 || len >= 64);
         batch.iter_mut().for_each(|dim| dim.strides = dim.strides.map(|stride| stride * units.size as isize));
-        fills_tiles.then(|| Self { shape, pitch: pitch.map(|stride| stride * units.size as isize), batch, are_aligned })
+        fills_tiles.then(|| Self {
+            shape,
+            pitch: pitch.map(|stride| stride * units.size as isize),
+            batch,
+            are_aligned,
+        })
     }
 }
 

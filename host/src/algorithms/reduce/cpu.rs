@@ -7,8 +7,8 @@ use arrayvec::ArrayVec;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use warpcraft_kernels::collective::load_balance::Segments;
 use warpcraft_kernels::collective::cascade::{Batch, CPU_CHAIN, Cascade, Subtrees};
+use warpcraft_kernels::collective::load_balance::Segments;
 use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS, Offsets, at, split};
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::reduce::Reduction;
@@ -187,12 +187,14 @@ where
     // SAFETY: each segment exists and belongs to one task. Its elements are read only once all offsets have been checked.
     unsafe {
         for_ranges(segments.count, TASK, &|mut task| {
-            are_good.fetch_and(task.all(|segment| segments.check(segment, segments.bounds(segment))), Relaxed);
+            are_good
+                .fetch_and(task.all(|segment| segments.check(segment, segments.bounds(segment))), Relaxed);
         })?;
         let are_good = are_good.into_inner();
         for_ranges(segments.count, (TASK / (segments.len / segments.count + 1)).max(1), &|task| {
             for segment in task {
-                let [start, end] = if are_good { segments.bounds(segment).map(|at| at as usize) } else { [0; 2] };
+                let [start, end] =
+                    if are_good { segments.bounds(segment).map(|at| at as usize) } else { [0; 2] };
                 let mut total = [op.identity()];
                 if end - start < 2 * LANES {
                     let term = |index: usize| op.__map_at(index as u64, I::read_host(input, at(index)));

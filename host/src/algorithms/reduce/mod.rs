@@ -6,8 +6,8 @@
 
 mod cpu;
 mod plan;
-mod spliced;
 mod segments;
+mod spliced;
 
 pub(crate) use segments::reduce_segments;
 
@@ -59,7 +59,9 @@ where
         return Ok(());
     }
 
-    assert!(axes(false).map(|axis| shape[axis]).eq(output.shape().iter().rev().copied().filter(|&len| len != 1)));
+    assert!(
+        axes(false).map(|axis| shape[axis]).eq(output.shape().iter().rev().copied().filter(|&len| len != 1))
+    );
     let reduction = Reduction::<R, I, O> {
         op,
         input: input.pointers::<I>(device),
@@ -70,7 +72,14 @@ where
     let is_whole_run = output.len() == 1 && input.is_contiguous();
     if spliced::suits(R::__code()) && !device.is_cpu() && !is_whole_run && empty.is_none() {
         // SAFETY: the op is admitted, and the output has the kept axes.
-        return unsafe { spliced::reduce((Reducer::of::<R, I, O>(), bytes_of(&op)), [input, &output.as_read()], [reduction.input, reduction.output], reduced) };
+        return unsafe {
+            spliced::reduce(
+                (Reducer::of::<R, I, O>(), bytes_of(&op)),
+                [input, &output.as_read()],
+                [reduction.input, reduction.output],
+                reduced,
+            )
+        };
     }
     let output_axes = (0..output.shape().len()).rev().filter(|&axis| output.shape()[axis] != 1);
     let kept = axes(false)

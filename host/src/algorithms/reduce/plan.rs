@@ -18,6 +18,8 @@ const WAVES: usize = 4;
 const LEAST_STEPS: usize = 8;
 /// The blocks of a flat reduction, for each multiprocessor.
 const FLAT_BLOCKS: usize = 12;
+/// The fewest packs in a warp's stretch of segments, and the fewest if there are several waves.
+const STRETCH_PACKS: [usize; 2] = [64, 2048];
 
 /// The blocks for a flat reduction of `tiles`, with room for `most` partials.
 pub(super) fn flat_blocks(tiles: usize, most: usize, limits: &Limits) -> usize {
@@ -28,8 +30,11 @@ pub(super) fn flat_blocks(tiles: usize, most: usize, limits: &Limits) -> usize {
 /// Stretches differ somewhat in cost, so long ones come in several waves.
 pub(super) fn stretches(steps: usize, pack: usize, most: usize, limits: &Limits) -> (usize, usize) {
     let wave = 3 * limits.multiprocessors;
-    let waves = (steps / (WARPS * wave * crate::knob("WAVE", 2048) * pack)).clamp(1, crate::knob("WAVES", 4));
-    let stretch = steps.div_ceil(WARPS * (waves * wave).min(most).max(1)).max(crate::knob("LEAST", 64) * pack).min(limits.launch_len);
+    let waves = (steps / (WARPS * wave * STRETCH_PACKS[1] * pack)).clamp(1, WAVES);
+    let stretch = steps
+        .div_ceil(WARPS * (waves * wave).min(most).max(1))
+        .max(STRETCH_PACKS[0] * pack)
+        .min(limits.launch_len);
     (steps.div_ceil(WARPS * stretch), stretch)
 }
 

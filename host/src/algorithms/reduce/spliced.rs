@@ -27,18 +27,32 @@ pub(super) unsafe fn reduce(
     let (inputs, output, shape) = (input.columns(), &output.columns()[0], input.shape());
     let mut totals = Array { pointer: to[0], size: output.size, strides: [0; MAX_RANK] };
     let strides = output.shape().iter().zip(output.layout.strides()).filter(|&(&len, _)| len != 1);
-    for (axis, (_, &stride)) in (0..shape.len()).filter(|&axis| !reduced[axis] && shape[axis] != 1).zip(strides) {
+    for (axis, (_, &stride)) in
+        (0..shape.len()).filter(|&axis| !reduced[axis] && shape[axis] != 1).zip(strides)
+    {
         totals.strides[axis] = stride;
     }
-    let loads = inputs.iter().zip(1..).map(|(column, array)| Step { kind: Kind::Load(array), arguments: ArrayVec::new(), size: column.size });
+    let loads = inputs.iter().zip(1..).map(|(column, array)| Step {
+        kind: Kind::Load(array),
+        arguments: ArrayVec::new(),
+        size: column.size,
+    });
     let steps = [
-        Step { kind: Kind::Reduce { reducer, op: 0, is_masked: false }, arguments: (0..inputs.len()).collect(), size: 0 },
+        Step {
+            kind: Kind::Reduce { reducer, op: 0, is_masked: false },
+            arguments: (0..inputs.len()).collect(),
+            size: 0,
+        },
         Step { kind: Kind::Column(0), arguments: ArrayVec::from_iter([inputs.len()]), size: output.size },
     ];
     let arrays = inputs.iter().zip(from).map(|(column, pointer)| Array::of(column, pointer));
     let job = Job {
         device: input.device(),
-        formula: Formula { steps: loads.chain(steps).collect(), outputs: vec![inputs.len() + 1], sink: Sink::Totals },
+        formula: Formula {
+            steps: loads.chain(steps).collect(),
+            outputs: vec![inputs.len() + 1],
+            sink: Sink::Totals,
+        },
         shape: shape.iter().copied().collect(),
         reduced,
         arrays: [totals].into_iter().chain(arrays).collect(),

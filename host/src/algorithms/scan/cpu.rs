@@ -49,7 +49,11 @@ where
             _ = count.checked_sub(1).filter(|&run| run < runs.room).map(|at| write(at, acc))
         };
         for first in range.clone().step_by(32) {
-            let (bits, mut position) = if heads.keys.exist() { (heads.keys.heads_on_host(first, 32.min(len - first)), first) } else { heads.of_rows(first, 32) };
+            let (bits, mut position) = if heads.keys.exist() {
+                (heads.keys.heads_on_host(first, 32.min(len - first)), first)
+            } else {
+                heads.of_rows(first, 32)
+            };
             if before.is_none() {
                 earlier.clear();
             }

@@ -8,8 +8,8 @@ mod cpu;
 use crate::algorithms::common::keys::KeyFormat;
 use crate::algorithms::common::look_back;
 use crate::algorithms::fused::Computed;
-use crate::algorithms::permute::contiguous::{ContiguousInput, ContiguousOutput};
 use crate::algorithms::group::KeyedOutput;
+use crate::algorithms::permute::contiguous::{ContiguousInput, ContiguousOutput};
 use crate::array::column::Column;
 use crate::array::operands::{FlatOperands, FlatOperandsMut, Operands, OperandsMut, is_pack_aligned};
 use crate::code::launch::admit;
@@ -17,8 +17,8 @@ use crate::error::Result;
 use crate::runtime::device::Device;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use warpcraft_kernels::io::fault::Faults;
 use warpcraft_kernels::io::columns::{Columns, Packed};
+use warpcraft_kernels::io::fault::Faults;
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::scan::{Carry, Emit, Heads, Keys, Runs, ScanColumns, ScanTiles, Scanning};
 use warpcraft_kernels::tuning::{THREADS, WARPS};
@@ -49,7 +49,8 @@ pub(crate) struct Scan<'a, R: Reduce<I::Item>, I: Columns, O> {
 }
 
 /// For a scan that writes a result for each element, and no totals.
-const NO_RUNS: Runs = Runs { unique: Global::NULL, count: Global::NULL, faults: Faults(Global::NULL), room: 0 };
+const NO_RUNS: Runs =
+    Runs { unique: Global::NULL, count: Global::NULL, faults: Faults(Global::NULL), room: 0 };
 
 fn keys_of(keys: &ContiguousInput<'_>, format: KeyFormat, device: &Device) -> Keys {
     let column = keys.column();
@@ -91,15 +92,31 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
     }
 
     /// Writes the first key and the total of each run of equal keys. The scan must emit totals.
-    pub(crate) fn reduce_by_key(&self, input: &Operands<'_>, keys: Column<'_>, format: KeyFormat, output: KeyedOutput<'_>) -> Result<()> {
+    pub(crate) fn reduce_by_key(
+        &self,
+        input: &Operands<'_>,
+        keys: Column<'_>,
+        format: KeyFormat,
+        output: KeyedOutput<'_>,
+    ) -> Result<()> {
         let KeyedOutput { mut unique, totals, mut count } = output;
-        assert!(keys.len() == input.len() && unique.len() == totals.len() && unique.size == keys.size && count.len() == 1);
+        assert!(
+            keys.len() == input.len()
+                && unique.len() == totals.len()
+                && unique.size == keys.size
+                && count.len() == 1
+        );
         if keys.len() == 0 {
             return count.zero();
         }
         let (device, input, keys) = (self.device, ContiguousInput::of(input)?, ContiguousInput::of(keys)?);
         let heads = Heads { row: Divisor::ONE, keys: keys_of(&keys, format, device) };
-        let runs = Runs { unique: unique.bytes_mut(device), count: count.ptr_mut(device), faults: device.faults()?, room: totals.len() };
+        let runs = Runs {
+            unique: unique.bytes_mut(device),
+            count: count.ptr_mut(device),
+            faults: device.faults()?,
+            room: totals.len(),
+        };
         // SAFETY: there is a key for each element, and both outputs have the room.
         unsafe { self.launch(&input.operands(), heads, runs, totals) }
     }
@@ -137,7 +154,8 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
         // array take it too, since they end sooner than two transposes would.
         let (columns, multiprocessors) = (len / row.get(), self.device.multiprocessors());
         let is_brief = row.get() <= 1024 && len <= 8192 * multiprocessors;
-        let suits_columns = (is_brief || inner >= 8 && columns >= 16 * multiprocessors) && !self.device.is_cpu();
+        let suits_columns =
+            (is_brief || inner >= 8 && columns >= 16 * multiprocessors) && !self.device.is_cpu();
         Ok((Heads { row, keys: Keys::NONE }, if suits_columns { inner } else { 1 }))
     }
 
@@ -165,7 +183,13 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
     /// # Safety
     /// Any keys of `heads` are as many as the elements. If the scan writes totals it has keys, and the output has the room of
     /// `runs`. If not, the output is as long as the input.
-    unsafe fn launch(&self, input: &FlatOperands<'_>, heads: Heads, runs: Runs, output: FlatOperandsMut<'_>) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        input: &FlatOperands<'_>,
+        heads: Heads,
+        runs: Runs,
+        output: FlatOperandsMut<'_>,
+    ) -> Result<()> {
         let len = input.len();
         let scanning = self.arguments(input, output);
         if self.device.is_cpu() {
@@ -219,11 +243,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
         }
     }
 
-    fn arguments(
-        &self,
-        input: &FlatOperands<'_>,
-        mut output: FlatOperandsMut<'_>,
-    ) -> Scanning<R, I, O> {
+    fn arguments(&self, input: &FlatOperands<'_>, mut output: FlatOperandsMut<'_>) -> Scanning<R, I, O> {
         let narrow = O::SIZES == [8] && output.columns()[0].size == 4;
         Scanning {
             op: self.op,

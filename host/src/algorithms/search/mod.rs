@@ -13,15 +13,24 @@ use warpcraft_kernels::ops::key::Key;
 use warpcraft_kernels::search::Search;
 use warpcraft_std::kernel::Compiled;
 
+/// In a larger table fewer searches run at once, or they would evict each other's lines from the L2 cache between steps.
+const CACHED_BYTES: usize = 100 << 20;
+
 /// The blocks that share `count` needles, their threads, and the stride of their tree among `len` numbers of `size` bytes.
 ///
 /// A tree has about as many nodes at most as its block has needles. Unless it holds every number, it leaves some of the shared
 /// memory to the L1 cache.
 fn plan(len: usize, count: usize, size: usize, limits: &Limits) -> [usize; 3] {
     let each = count.div_ceil(limits.multiprocessors);
-    let threads = each.next_multiple_of(32).clamp(256, LOADER_THREADS);
-    let room = limits.shared_bytes / if size * (len + 1) <= limits.shared_bytes { size } else { crate::knob("SEARCH", 3) * size };
-    [count.div_ceil(threads).min(limits.multiprocessors), threads, (len + 1).div_ceil(room.min(crate::knob("NODES", 2) * each.max(threads)))]
+    let threads = each
+        .next_multiple_of(32)
+        .clamp(256, if size * len > CACHED_BYTES { LOADER_THREADS / 2 } else { LOADER_THREADS });
+    let room = limits.shared_bytes / if size * (len + 1) <= limits.shared_bytes { size } else { 3 * size };
+    [
+        count.div_ceil(threads).min(limits.multiprocessors),
+        threads,
+        (len + 1).div_ceil(room.min(2 * each.max(threads))),
+    ]
 }
 
 /// A bisection for each needle.
@@ -35,7 +44,10 @@ unsafe fn on_cpu<K: Key>(search: &Search<K>) -> Result<()> {
         for index in task {
             let needle = ranking.rank(needles.at(index).read());
             let is_before = |key: K| (key < needle) | (after & (key == needle));
-            places.write(index, partition_point(0..len, |at| is_before(ranking.rank(sorted.at(at).read()))) as u64);
+            places.write(
+                index,
+                partition_point(0..len, |at| is_before(ranking.rank(sorted.at(at).read()))) as u64,
+            );
         }
     })
 }

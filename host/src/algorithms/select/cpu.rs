@@ -11,7 +11,11 @@ use warpcraft_kernels::select::{Rule, Selection};
 /// # Safety
 /// The rule reads `len` elements in host memory, and writes outputs as long as `room` says. Unless they are null, `lengths` are as long too,
 /// and get the distance from each kept element to the next.
-pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>, lengths: Indices) -> Result<()> {
+pub(super) unsafe fn select<R: Rule>(
+    device: &Device,
+    selection: &Selection<R>,
+    lengths: Indices,
+) -> Result<()> {
     let &Selection { rule, len, room, sides, .. } = selection;
     let mut marks = Scratch::flat(device, size_of::<u32>(), len.div_ceil(32))?;
     let mut kept_before = Scratch::flat(device, size_of::<usize>(), len.div_ceil(TASK))?;
@@ -37,8 +41,13 @@ pub(super) unsafe fn select<R: Rule>(device: &Device, selection: &Selection<R>, 
         let kept = (0..len.div_ceil(TASK)).fold(0, |kept, task| kept + kept_before.add(task).replace(kept));
         selection.finish(kept);
         let next_kept = |from: usize| {
-            let word = |number: usize| marks.add(number).read() & if number == from / 32 { u32::MAX << (from % 32) } else { u32::MAX };
-            (from / 32..len.div_ceil(32)).find(|&number| word(number) != 0).map_or(len, |number| 32 * number + word(number).trailing_zeros() as usize)
+            let word = |number: usize| {
+                marks.add(number).read()
+                    & if number == from / 32 { u32::MAX << (from % 32) } else { u32::MAX }
+            };
+            (from / 32..len.div_ceil(32))
+                .find(|&number| word(number) != 0)
+                .map_or(len, |number| 32 * number + word(number).trailing_zeros() as usize)
         };
         for_ranges(if sides > 0 { len } else { 0 }, TASK, &|range| {
             let (start, kept) = (range.start, kept_before.add(range.start / TASK).read());

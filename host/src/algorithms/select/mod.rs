@@ -10,17 +10,19 @@ use crate::algorithms::common::look_back;
 use crate::algorithms::permute::contiguous::ContiguousInput;
 use crate::array::column::{Column, FlatColumnMut};
 use crate::array::operands::{FlatOperandsMut, Operands};
-use crate::runtime::buffer::Buffer;
 use crate::code::launch::admit;
 use crate::error::Result;
+use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use arrayvec::ArrayVec;
 use std::marker::PhantomData;
 use warpcraft_kernels::io::columns::Columns;
 use warpcraft_kernels::io::indices::Indices;
 use warpcraft_kernels::ops::traits::Predicate;
+use warpcraft_kernels::select::{
+    Kept, Masked, NewKeys, Nonzero, Passing, Rule, RunHeads, RunLengths, Select, Selection,
+};
 use warpcraft_kernels::tuning::THREADS;
-use warpcraft_kernels::select::{Kept, Masked, NewKeys, Nonzero, Passing, Rule, RunHeads, RunLengths, Select, Selection};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Code, Compiled};
 
@@ -47,7 +49,7 @@ fn selection<R>(
 /// The kernel of a selection whose look-back passes `T`s, and memory that must be kept until it is queued. Tiles are short until
 /// they fill the device.
 fn kernel<R: Rule, T>(device: &Device, selection: Selection<R>) -> Result<(Select<R>, Option<Buffer>)> {
-    let each = selection.len.div_ceil(THREADS * crate::knob("FILL", 4) * device.multiprocessors());
+    let each = selection.len.div_ceil(THREADS * 4 * device.multiprocessors());
     let items = each.max(1).next_multiple_of(Select::<R>::BATCH).min(Select::<R>::MOST_ITEMS);
     // With no elements one block still writes the count.
     let (look_back, memory) = look_back::tree::<T>(device, selection.len.div_ceil(THREADS * items).max(1))?;
@@ -88,7 +90,6 @@ pub(crate) fn passing<P: Predicate<I::Item>, I: Columns>(
 }
 
 /// What is written for each number that is not zero.
-#[expect(clippy::large_enum_variant, reason = "it lives for one call, and a box would allocate on each")]
 pub(crate) enum Selected<'a> {
     /// Its index.
     Indices(FlatColumnMut<'a>),
@@ -120,7 +121,9 @@ pub(crate) fn nonzero(
                 *kept = Kept { input, output, size: to.size, unit: from.unit().min(to.unit()) };
             }
             // One column that moves an element at a time is read along with the mask. Any others are gathered.
-            if let [Kept { input, output, size: size @ ..=8, unit }, Kept { size: 0, .. }, ..] = columns[..] && size == unit {
+            if let [Kept { input, output, size: size @ ..=8, unit }, Kept { size: 0, .. }, ..] = columns[..]
+                && size == unit
+            {
                 return by_width!(size, K => {
                     let rule = Masked::<K> { input: input.cast(), mask: flat.column().ptr(device), output: output.cast() };
                     // SAFETY: the mask and the elements are `len` long, and `room` is the output's length. Both sides are

@@ -92,12 +92,15 @@ fn tiling(job: &Job, work: &Work<'_>, pass: Pass) -> Tiling {
     // How, in every tile and row, the packs that start at the tile's corner lie. Those of some sizes can be shifted.
     let packing = |array: &Array, shift: Point, size: usize, shiftable: RangeInclusive<usize>| {
         let is_aligned = |bytes: usize| bytes.is_multiple_of((pack * size).min(16));
-        let are_aligned = || is_aligned(array.at::<RANK>([0, 0, 0, shift[LAST]]).address())
-            && (0..LAST).all(|axis| array.shape[axis] == 1 || is_aligned(array.strides[axis].unsigned_abs()))
-            && (tiles[LAST] == 1 || is_aligned(step.tile[LAST] * size));
+        let are_aligned = || {
+            is_aligned(array.at::<RANK>([0, 0, 0, shift[LAST]]).address())
+                && (0..LAST)
+                    .all(|axis| array.shape[axis] == 1 || is_aligned(array.strides[axis].unsigned_abs()))
+                && (tiles[LAST] == 1 || is_aligned(step.tile[LAST] * size))
+        };
         match packs_stages && array.strides[LAST] == size as isize {
             true if are_aligned() => Packing::Aligned,
-            true if shiftable.contains(&(pack * size)) && crate::knob("SHIFT", 3) >> (shiftable.start() / 16) & 1 == 1 => Packing::Unaligned,
+            true if shiftable.contains(&(pack * size)) => Packing::Unaligned,
             _ => Packing::None,
         }
     };

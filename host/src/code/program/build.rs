@@ -295,16 +295,32 @@ impl Builder {
 
     /// [`load`](Self::load) of whole words' worth of narrow elements that start `skew` bytes into an aligned word. It takes each
     /// aligned word that they fill in one access, and touches no other bytes.
-    pub(crate) fn load_skewed(&mut self, array: usize, index: Index, [size, bytes, skew]: [usize; 3]) -> Vec<Word> {
+    pub(crate) fn load_skewed(
+        &mut self,
+        array: usize,
+        index: Index,
+        [size, bytes, skew]: [usize; 3],
+    ) -> Vec<Word> {
         let (mut words, mut at) = (vec![ZERO; (skew + bytes).div_ceil(4)], skew);
         while at < skew + bytes {
             let len = 1 << (at | 4).trailing_zeros().min((skew + bytes - at).ilog2());
             let piece = self.load(Some(array), index.plus((at - skew) / size), size, len)[0];
             let pick = |byte: usize| if (at % 4..at % 4 + len).contains(&byte) { 4 + byte - at % 4 } else { byte } << (4 * byte);
-            words[at / 4] = if len == 4 { piece } else { self.permute(words[at / 4], piece, (0..4).map(pick).sum::<usize>() as u16) };
+            words[at / 4] = if len == 4 {
+                piece
+            } else {
+                self.permute(words[at / 4], piece, (0..4).map(pick).sum::<usize>() as u16)
+            };
             at += len;
         }
-        if skew == 0 { words } else { words.windows(2).map(|pair| self.permute(pair[0], pair[1], 0x3210 + 0x1111 * skew as u16)).collect() }
+        if skew == 0 {
+            words
+        } else {
+            words
+                .windows(2)
+                .map(|pair| self.permute(pair[0], pair[1], 0x3210 + 0x1111 * skew as u16))
+                .collect()
+        }
     }
 
     /// Stores `bytes` as [`load`](Self::load) would find them, in aligned pieces: a power of two up to 16.

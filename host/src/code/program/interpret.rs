@@ -1,9 +1,9 @@
 //! Runs one thread of a [`Program`] in the simulator, which checks each access as it does any kernel's.
 
 use super::{Address, Arguments, Arithmetic, Instruction, Int, Operand, Program, Source, Word};
+use crate::algorithms::common::keys::by_width;
 use warpcraft_kernels::fused::MOST_WORDS;
 use warpcraft_kernels::io::quad::Quad;
-use crate::algorithms::common::keys::by_width;
 use warpcraft_std::global::Global;
 use warpcraft_std::number::Number;
 use warpcraft_std::warp::{self, FULL_MASK};

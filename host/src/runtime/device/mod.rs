@@ -131,9 +131,7 @@ impl Device {
     }
 
     /// Whether algorithms take their CPU form here, and not their launch plan.
-    #[inline(always)] // KNOB
     pub(crate) fn is_cpu(&self) -> bool {
-        cfg!(debug_assertions) && // KNOB
         self.0.id.hardware() == Id::CPU
     }
 

@@ -251,9 +251,7 @@ impl Generator<'_> {
             let in_tail = this.code.add(end, past_head);
             let position = this.code.choose(is_head, this.lane, in_tail);
             let exists = this.code.less(position, len);
-            this.when(exists, |this| {
-                take(this, &Tile::new([Pack { position, exists: 1.into() }], 1))
-            });
+            this.when(exists, |this| take(this, &Tile::new([Pack { position, exists: 1.into() }], 1)));
         });
         self.swap_edge_values();
     }

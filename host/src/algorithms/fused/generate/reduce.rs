@@ -57,7 +57,9 @@ impl Generator<'_> {
                 // The elements that exist come before those that do not.
                 for batch in elements.chunks(BATCH) {
                     let is_one_pack = batch[0] / tile.vector == batch[batch.len() - 1] / tile.vector;
-                    let mut len = || batch.iter().fold(0.into(), |len, &element| self.code.add(len, pack(element).exists));
+                    let mut len = || {
+                        batch.iter().fold(0.into(), |len, &element| self.code.add(len, pack(element).exists))
+                    };
                     let len = if is_one_pack { batch.len().into() } else { len() };
                     let mut from = [&acc.words, &self.code.split(len)[..1]].concat();
                     from.extend(
@@ -65,9 +67,17 @@ impl Generator<'_> {
                     );
                     if acc.reducer.is_indexed {
                         let start = batch[0] / tile.vector;
-                        let offset = |element: usize| (element / tile.vector - start) * tile.step + element % tile.vector / rows;
+                        let offset = |element: usize| {
+                            (element / tile.vector - start) * tile.step + element % tile.vector / rows
+                        };
                         from.extend(self.code.split(tile.packs[start].position));
-                        from.extend(batch.iter().cycle().take(BATCH).map(|&element| Operand::Constant(offset(element) as u32)));
+                        from.extend(
+                            batch
+                                .iter()
+                                .cycle()
+                                .take(BATCH)
+                                .map(|&element| Operand::Constant(offset(element) as u32)),
+                        );
                     }
                     self.when(pack(batch[0]).exists, |this| {
                         this.code.call_into(&acc.words, acc.reducer.batch, acc.op, from)

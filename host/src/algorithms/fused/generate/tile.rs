@@ -58,7 +58,8 @@ impl Generator<'_> {
 
     /// Divides an index by the length in a slot, and returns the remainder.
     pub(super) fn take_digit(&mut self, index: &mut Index, divisor: Slot) -> Index {
-        let [len, multiplier, shift] = [0, 1, 2].map(|word| self.code.read(Source::Slot(self.recipe.slot(divisor) + word)));
+        let [len, multiplier, shift] =
+            [0, 1, 2].map(|word| self.code.read(Source::Slot(self.recipe.slot(divisor) + word)));
         let quotient = self.code.divide(*index, multiplier, shift);
         let whole = self.code.multiply(quotient, len);
         self.code.subtract(std::mem::replace(index, quotient), whole)
@@ -236,7 +237,9 @@ impl Generator<'_> {
         for (p, (pack, coordinates)) in tile.packs.iter().zip(&places).enumerate() {
             let until = (p + 1).next_multiple_of(together);
             let until = if until < sure { until } else { places.len() };
-            for (pack, coordinates) in places[..until].iter().enumerate().skip(std::mem::replace(&mut loaded, until)) {
+            for (pack, coordinates) in
+                places[..until].iter().enumerate().skip(std::mem::replace(&mut loaded, until))
+            {
                 for &number in &due {
                     if let kind @ (Kind::Load(array) | Kind::Offset(array)) = formula.steps[number].kind {
                         let values = self.load_staged(array, tile, pack).unwrap_or_else(|| {

@@ -63,14 +63,16 @@ impl Generator<'_> {
 
     /// The coordinates of the corner of the block's box.
     fn corner(&mut self, across: usize) -> Vec<Index> {
-        let ([rows, columns, _], mut block) = (self.recipe.schedule.box_shape(), self.code.read(Source::BlockX));
+        let ([rows, columns, _], mut block) =
+            (self.recipe.schedule.box_shape(), self.code.read(Source::BlockX));
         let mut corner = vec![0.into(); self.recipe.rank];
         for (axis, (dim, len)) in [(0, columns), (across, rows)].into_iter().enumerate() {
             let tile = self.take_digit(&mut block, Slot::Tiles(axis));
             corner[dim] = self.code.multiply(tile, len);
         }
         for dim in (1..self.recipe.rank).filter(|&dim| dim != across) {
-            corner[dim] = if dim + 1 < self.recipe.rank { self.take_digit(&mut block, Slot::Dim(dim)) } else { block };
+            corner[dim] =
+                if dim + 1 < self.recipe.rank { self.take_digit(&mut block, Slot::Dim(dim)) } else { block };
         }
         corner
     }
@@ -90,7 +92,8 @@ impl Generator<'_> {
     /// Copies the box of each staged array to shared memory. Outside the array, it repeats the nearest element.
     fn stage(&mut self, corner: &[Index], across: usize) {
         let (schedule, mut at) = (self.recipe.schedule, corner.to_vec());
-        let ([rows, columns, skew], sets) = (schedule.box_shape(), schedule.threads / schedule.box_shape()[0]);
+        let ([rows, columns, skew], sets) =
+            (schedule.box_shape(), schedule.threads / schedule.box_shape()[0]);
         let [last_column, last_row] = [0, across].map(|dim| {
             let len = self.slot(Slot::Dim(dim));
             self.code.subtract(len, 1.into())
@@ -124,9 +127,11 @@ impl Generator<'_> {
 
     /// Finds one of the thread's packs.
     fn spot(&mut self, corner: &[Index], across: usize, pack: Index) -> Spot {
-        let (schedule @ Schedule { vector, lanes, threads, .. }, mut at) = (self.recipe.schedule, corner.to_vec());
+        let (schedule @ Schedule { vector, lanes, threads, .. }, mut at) =
+            (self.recipe.schedule, corner.to_vec());
         let [rows, _, skew] = schedule.box_shape();
-        let (own, above) = (self.code.digit(self.thread, lanes, threads / lanes), self.code.multiply(pack, threads / lanes));
+        let (own, above) =
+            (self.code.digit(self.thread, lanes, threads / lanes), self.code.multiply(pack, threads / lanes));
         let down = self.code.add(own, above);
         (at[0], at[across]) = (0.into(), self.code.add(corner[across], down));
         let (start, head) = (self.offset(0, &at, 0), self.slot(Slot::Head));
@@ -140,20 +145,29 @@ impl Generator<'_> {
             self.code.add(before, at[dim])
         });
         let (len, before) = (self.slot(Slot::Dim(across)), self.code.multiply(within.plus(skew), rows + 1));
-        Spot { column: at[0], has_row: self.code.less(at[across], len), position, cell: self.code.add(before, down) }
+        Spot {
+            column: at[0],
+            has_row: self.code.less(at[across], len),
+            position,
+            cell: self.code.add(before, down),
+        }
     }
 
     /// Whether so many elements from a spot on all exist.
     fn has_elements(&mut self, spot: &Spot, count: usize) -> Index {
         let len = self.slot(Slot::Dim(0));
-        let (starts, ends) = (self.code.less(0.into(), spot.column.plus(1)), self.code.less(spot.column.plus(count - 1), len));
+        let (starts, ends) =
+            (self.code.less(0.into(), spot.column.plus(1)), self.code.less(spot.column.plus(count - 1), len));
         let is_within = self.code.both(starts, ends);
         self.code.both(spot.has_row, is_within)
     }
 
     fn compute_spots(&mut self, spots: &[Spot], vector: usize) {
         let packs = spots.iter().map(|spot| Pack { position: spot.position, exists: 1.into() });
-        self.compute_tile(&Tile { cells: spots.iter().map(|spot| spot.cell).collect(), ..Tile::new(packs, vector) }, 0)
+        self.compute_tile(
+            &Tile { cells: spots.iter().map(|spot| spot.cell).collect(), ..Tile::new(packs, vector) },
+            0,
+        )
     }
 
     /// Computes element `k` of a pack, if it exists.
@@ -169,6 +183,10 @@ impl Generator<'_> {
     pub(super) fn load_staged(&mut self, array: usize, tile: &Tile, pack: usize) -> Option<Vec<Value>> {
         let (_, start) = self.staged().into_iter().find(|&(staged, _)| staged == array)?;
         let (size, pitch) = (self.recipe.arrays[array].size, self.recipe.schedule.box_shape()[0] + 1);
-        Some((0..tile.vector).map(|k| self.code.load(None, tile.cells[pack].plus(start + k * pitch), size, size)).collect())
+        Some(
+            (0..tile.vector)
+                .map(|k| self.code.load(None, tile.cells[pack].plus(start + k * pitch), size, size))
+                .collect(),
+        )
     }
 }

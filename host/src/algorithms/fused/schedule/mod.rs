@@ -229,8 +229,13 @@ impl Scheduler<'_> {
             let to_fill =
                 (2 * BUSY_THREADS * device.multiprocessors()).div_ceil(row_threads).next_power_of_two();
             // Lanes share a sector, unless combining them would cost more than the whole row.
-            let is_short = self.streams().all(|array| array.size * self.space.len() <= 32 * words.div_ceil(2).min(4));
-            let with_work = if is_short { 1 } else { floor_power_of_two(row_packs / packs).max(self.adjacent_lanes(vector, 32)) };
+            let is_short =
+                self.streams().all(|array| array.size * self.space.len() <= 32 * words.div_ceil(2).min(4));
+            let with_work = if is_short {
+                1
+            } else {
+                floor_power_of_two(row_packs / packs).max(self.adjacent_lanes(vector, 32))
+            };
             lanes = to_fill.max(self.adjacent_lanes(vector, 512)).min(with_work).min(THREADS / side);
             lanes = lanes.max(lead.map_or(1, |_| 2 * vector));
             packs = packs.min(row_packs.div_ceil(lanes).next_power_of_two());

@@ -11,7 +11,7 @@ const LEAST_ELEMENTS: usize = 2048;
 impl Schedule {
     /// In a tiled kernel, a tile's rows, its columns, and the columns before those by which a row may start early.
     pub(in crate::algorithms::fused) fn box_shape(&self) -> [usize; 3] {
-        [self.packs * self.threads / self.lanes, self.lanes * self.vector, (crate::knob("SKEW", 2) * self.vector).max(4)]
+        [self.packs * self.threads / self.lanes, self.lanes * self.vector, (2 * self.vector).max(4)]
     }
 
     /// The elements of one staged input. It lies column by column, at an odd pitch.
@@ -30,17 +30,23 @@ impl Scheduler<'_> {
             return None;
         }
         let stride = |array: &Array, dim: usize| self.space.stride(array, along[dim]).unsigned_abs();
-        let runs_along = |array: &Array, dim: usize| stride(array, dim) == 1 && stride(array, 0) > 1 && along[dim].len >= 16;
+        let runs_along = |array: &Array, dim: usize| {
+            stride(array, dim) == 1 && stride(array, 0) > 1 && along[dim].len >= 16
+        };
         let inputs = || self.streams().skip(self.stored().len());
         let across = (1..along.len()).find(|&dim| inputs().any(|array| runs_along(array, dim)))?;
-        if self.stored().iter().any(|array| self.space.stride(array, along[0]) != 1 || !matches!(array.size, 1 | 2 | 4 | 8)) {
+        if self
+            .stored()
+            .iter()
+            .any(|array| self.space.stride(array, along[0]) != 1 || !matches!(array.size, 1 | 2 | 4 | 8))
+        {
             return None;
         }
 
         let widest = self.streams().map(|array| array.size).max()?;
         let vector = (16 / widest).min(self.most_elements() / 8).max(1);
-        let lanes = crate::knob("LANES", if widest == 1 { 8 } else { 16 });
-        let mut schedule = Schedule { lanes, lead: Some(0), ..Self::one_row(vector, crate::knob("PACKS", 4)) };
+        let lanes = if widest == 1 { 8 } else { 16 };
+        let mut schedule = Schedule { lanes, lead: Some(0), ..Self::one_row(vector, 4) };
         let (mut staged, mut bytes) = (0, 0);
         for (number, array) in arrays.iter().enumerate().take(u32::BITS as usize).skip(self.stored().len()) {
             let more = array.size * schedule.staged_len();
@@ -50,9 +56,15 @@ impl Scheduler<'_> {
         }
         schedule.form = Form::Tiled { across, staged };
         let [_, _, skew] = schedule.box_shape();
-        let head = (0..skew).find(|head| (arrays[0].pointer.address() / arrays[0].size + head).is_multiple_of(skew))?;
+        let head = (0..skew)
+            .find(|head| (arrays[0].pointer.address() / arrays[0].size + head).is_multiple_of(skew))?;
         let tiles: usize = self.tiles(&schedule, across).iter().product();
-        Some(Spread { schedule, head, groups: 1, parts: tiles * (self.space.len() / along[0].len / along[across].len) })
+        Some(Spread {
+            schedule,
+            head,
+            groups: 1,
+            parts: tiles * (self.space.len() / along[0].len / along[across].len),
+        })
     }
 
     /// The tiles along a row, and down the rows.
@@ -61,6 +73,9 @@ impl Scheduler<'_> {
         let (output, is_aligned) = (&self.job.arrays[0], |elements: usize| elements.is_multiple_of(skew));
         let start_together = is_aligned(output.pointer.address() / output.size)
             && along[1..].iter().all(|&dim| is_aligned(self.space.stride(output, dim).unsigned_abs()));
-        [(along[0].len + if start_together { 0 } else { skew - 1 }).div_ceil(columns), along[across].len.div_ceil(rows)]
+        [
+            (along[0].len + if start_together { 0 } else { skew - 1 }).div_ceil(columns),
+            along[across].len.div_ceil(rows),
+        ]
     }
 }

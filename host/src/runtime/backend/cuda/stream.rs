@@ -7,7 +7,8 @@ use super::spliced::Spliced;
 use super::status::{check, fetch};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::runtime::backend::{
-    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, SPARE_BYTES, TREE_BYTES, WORKSPACE_BYTES,
+    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, SPARE_BYTES, TREE_BYTES,
+    WORKSPACE_BYTES,
 };
 use cust::sys;
 use std::ffi::c_void;
@@ -335,8 +336,10 @@ impl Backend for Stream {
                 let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES + TREE_BYTES + SPARE_BYTES)?;
                 // SAFETY: it was just allocated, and is freed only if it never became the workspace.
                 unsafe {
-                    let cleared =
-                        check(sys::cuMemsetD8Async(address, 0, WORKSPACE_BYTES + TREE_BYTES, raw), "clear memory");
+                    let cleared = check(
+                        sys::cuMemsetD8Async(address, 0, WORKSPACE_BYTES + TREE_BYTES, raw),
+                        "clear memory",
+                    );
                     if cleared.is_err() || self.workspace.set(address as usize).is_err() {
                         sys::cuMemFreeAsync(address, raw);
                     }
@@ -348,7 +351,9 @@ impl Backend for Stream {
     }
 
     fn tree(&self) -> Result<Option<(usize, u32)>> {
-        let Some(start) = self.workspace()?.map(|workspace| workspace + WORKSPACE_BYTES) else { return Ok(None) };
+        let Some(start) = self.workspace()?.map(|workspace| workspace + WORKSPACE_BYTES) else {
+            return Ok(None);
+        };
         // Epochs come round after 2³¹ launches and are never zero. The tree is cleared twice in that time.
         let number = self.epochs.fetch_add(1, Ordering::Relaxed).wrapping_add(1);
         if number.is_multiple_of(1 << 30) {

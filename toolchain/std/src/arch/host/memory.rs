@@ -106,7 +106,9 @@ macro_rules! atomics {
                 Atomic::Exchange(expected) if expected as $word != old => old,
                 Atomic::Store | Atomic::Swap | Atomic::Exchange(_) => value,
                 Atomic::Add | Atomic::Accumulate => old.wrapping_add(value),
-                Atomic::AddFloat | Atomic::AccumulateFloat => (<$float>::from_bits(old) + <$float>::from_bits(value)).to_bits(),
+                Atomic::AddFloat | Atomic::AccumulateFloat => {
+                    (<$float>::from_bits(old) + <$float>::from_bits(value)).to_bits()
+                }
                 Atomic::MinUnsigned => old.min(value),
                 Atomic::MaxUnsigned => old.max(value),
                 Atomic::MinSigned => (old as $signed).min(value as $signed) as $word,
