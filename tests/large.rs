@@ -332,3 +332,17 @@ fn expressions_pass_the_edge() {
         Ok(())
     })
 }
+
+#[test]
+fn many_long_float_sums_keep_to_a_megabyte_of_scratch() {
+    on_large_gpu(|gpu| {
+        let (gpu, shape) = (gpu.fork()?, [16_000, 600_000]);
+        let x = DeviceVec::filled(&gpu, shape[0] * shape[1], bf16::ONE)?;
+        let mut sums = DeviceVec::<f32>::zeros(&gpu, shape[1])?;
+        let (before, _) = warpcraft::__private::memory_used(&gpu);
+        x.view(shape)?.reduce_axis_into(Axis(0), ops::Sum, &mut sums)?;
+        assert!(warpcraft::__private::memory_used(&gpu).1 - before <= 1_000_000);
+        assert!(sums.to_vec()?.iter().all(|&sum| sum == 16_000.0));
+        Ok(())
+    });
+}

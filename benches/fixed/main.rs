@@ -21,19 +21,25 @@ use warpcraft::prelude::*;
 
 const SMALLEST_SIZE: u32 = 16;
 const FULL_SIZE: u32 = 28;
-const USAGE: &str = "usage: scripts/bench fixed [--size LOG2] [--no-peers] [WORD...]
+const USAGE: &str = "usage: scripts/bench fixed [--size LOG2] [--no-peers] [--table FILE] [WORD...]
   --size LOG2   the elements of a workload, as an even power of two from 16 to 30
+  --table FILE  where to write the rows, as tab-separated values
   WORD          run only the workloads whose names hold one of these";
 
 struct Options {
     size: u32,
     peers: bool,
+    table: Option<String>,
     words: Vec<String>,
 }
 
 fn options(device: &Device) -> Option<Options> {
-    let mut options =
-        Options { size: if device.is_gpu() { FULL_SIZE } else { 20 }, peers: true, words: Vec::new() };
+    let mut options = Options {
+        size: if device.is_gpu() { FULL_SIZE } else { 20 },
+        peers: true,
+        table: None,
+        words: Vec::new(),
+    };
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
@@ -44,6 +50,7 @@ fn options(device: &Device) -> Option<Options> {
                     .ok()
                     .filter(|size: &u32| (SMALLEST_SIZE..=30).contains(size) && size.is_multiple_of(2))?
             }
+            "--table" => options.table = Some(arguments.next()?),
             "--no-peers" => options.peers = false,
             // Cargo adds this one.
             "--bench" => {}
@@ -115,7 +122,10 @@ fn main() -> Outcome<()> {
         options.size,
         copy_rate / 1e6
     );
-    report::print(&rows, copy_rate, device.is_gpu() && options.size == FULL_SIZE);
+    let table = report::print(&rows, copy_rate, device.is_gpu() && options.size == FULL_SIZE);
     missing.iter().for_each(|line| println!("{line}"));
+    if let Some(path) = &options.table {
+        std::fs::write(path, table).map_err(|error| format!("cannot write {path}: {error}"))?;
+    }
     Ok(())
 }

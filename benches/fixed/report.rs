@@ -1,4 +1,4 @@
-//! Prints the results as a Markdown table.
+//! Prints the results as a Markdown table, and gives the same as tab-separated values.
 
 use crate::case::{Case, Target};
 use crate::rows::FAMILY;
@@ -16,7 +16,7 @@ impl Row<'_> {
         (self.case.bytes > 0).then(|| self.case.bytes as f64 / self.ms)
     }
 
-    fn print(&self, copy_rate: f64, judges: bool) {
+    fn cells(&self, copy_rate: f64, judges: bool) -> [String; 7] {
         let (share, ratio) =
             (self.rate().map(|rate| rate / copy_rate), self.peers.first().map(|(_, ms)| ms / self.ms));
         let Target { peer, copy, time } = self.case.target;
@@ -29,16 +29,15 @@ impl Row<'_> {
         ];
         let verdicts = goals.into_iter().flatten().map(|(goal, met)| format!("{goal} {}", verdict(met)));
         let shown = |value: Option<f64>, show: fn(f64) -> String| value.map(show).unwrap_or_default();
-        println!(
-            "| {:58} | {:8.4} | {:>5} | {:>4} | {:>5} | {:16} | {} |",
-            self.case.name,
-            self.ms,
+        [
+            self.case.name.clone(),
+            format!("{:.4}", self.ms),
             shown(self.rate(), |rate| format!("{:.0}", rate / 1e6)),
             shown(share, |share| format!("{:.0}%", 100.0 * share)),
             shown(ratio, |ratio| format!("{ratio:.2}×")),
             Vec::from_iter(verdicts).join(", "),
             Vec::from_iter(self.peers.iter().map(|(library, ms)| format!("{library} {ms:.4}"))).join(", "),
-        );
+        ]
     }
 }
 
@@ -47,12 +46,16 @@ fn verdict(met: Option<bool>) -> &'static str {
 }
 
 /// `judges` says whether the targets apply, as they do at full size on a GPU.
-pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool) {
-    println!(
-        "| {:58} | {:>8} | {:>5} | Copy | Ratio | {:16} | Peers, ms |\n|---|--:|--:|--:|--:|---|---|",
-        "Workload", "ms", "GB/s", "Target"
-    );
-    rows.iter().for_each(|row| row.print(copy_rate, judges));
+pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool) -> String {
+    let headings = ["Workload", "ms", "GB/s", "Copy", "Ratio", "Target", "Peers, ms"].map(String::from);
+    let lines =
+        Vec::from_iter([headings].into_iter().chain(rows.iter().map(|row| row.cells(copy_rate, judges))));
+    for (number, [name, ms, rate, share, ratio, target, peers]) in lines.iter().enumerate() {
+        println!("| {name:58} | {ms:>8} | {rate:>5} | {share:>4} | {ratio:>5} | {target:16} | {peers} |");
+        if number == 0 {
+            println!("|---|--:|--:|--:|--:|---|---|");
+        }
+    }
     let (family, goal) = FAMILY;
     let ratios = Vec::from_iter(
         rows.iter()
@@ -65,4 +68,5 @@ pub fn print(rows: &[Row<'_>], copy_rate: f64, judges: bool) {
             if judges { format!(" ({goal:.2}× {})", verdict(Some(mean >= goal))) } else { String::new() };
         println!("\n{family}geometric mean of {} ratios {mean:.2}×{judged}", ratios.len());
     }
+    lines.iter().map(|cells| cells.join("\t") + "\n").collect()
 }

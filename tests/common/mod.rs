@@ -48,7 +48,7 @@ pub fn limited_gpu(change: impl FnOnce(&mut Limits)) -> Result<Device> {
 }
 
 /// New handles with these limits on those of [`devices`] that follow launch plans, which the CPU does not.
-pub fn limited_devices(change: fn(&mut Limits)) -> Vec<Device> {
+pub fn limited_devices(change: impl Fn(&mut Limits) + Copy) -> Vec<Device> {
     let limited = |device: &Device| match device.is_gpu() {
         true => Some(limited_gpu(change).unwrap()),
         false => device.is_simulator().then(|| limited_simulator(1, change)),

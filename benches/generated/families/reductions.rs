@@ -136,7 +136,7 @@ pub fn narrow_axis(draw: &mut Draw) -> Case {
 
 fn in_segments<T: Number, I: IndexType, R: Plain<T>>(op: R) -> Calls {
     Calls::new(
-        move |mut a| a.take::<T>().reduce_segments_into(&a.take::<I>(), op, &mut a.take()),
+        move |mut a| a.take::<T>().reduce_segments_into(a.take::<I>(), op, &mut a.take()),
         |mut a| {
             let (x, offsets) = (&*a.take::<T>(), a.take::<I>());
             let total = |ends: &[I]| {

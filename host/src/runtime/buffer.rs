@@ -50,13 +50,9 @@ impl Buffer {
         if (1..=SPARE_BYTES).contains(&bytes)
             && let Some(address) = device.backend().take_spare()?
         {
-            return Ok(Self {
-                device: device.clone(),
-                address,
-                bytes,
-                memory: Memory::Device,
-                is_spare: true,
-            });
+            let spare =
+                Self { device: device.clone(), address, bytes, memory: Memory::Device, is_spare: true };
+            return device.unless_refused().map(|()| spare);
         }
         Self::new(device, bytes, 1, Memory::Device)
     }

@@ -51,6 +51,18 @@ pub(crate) fn is_tiled(job: &Job<'_>) -> bool {
     Scheduler { job, space: &Space::of(job) }.tiled().is_some()
 }
 
+fn partial_bytes(job: &Job<'_>, space: &Space, parts: usize) -> usize {
+    let words: usize = job.formula.reductions().map(|(_, reducer, _)| reducer.words()).sum();
+    (4 * words * parts).saturating_mul(space.rows())
+}
+
+/// Whether a job of totals has more partials than the workspace holds, as many long pairwise sums do.
+pub(crate) fn outgrows_workspace(job: &Job<'_>) -> bool {
+    let space = Space::of(job);
+    let parts = Scheduler { job, space: &space }.spread().parts;
+    parts > 1 && partial_bytes(job, &space, parts) > Workspace::ROOM
+}
+
 /// Queues a job.
 ///
 /// # Safety
@@ -100,8 +112,7 @@ pub(crate) unsafe fn run(job: &Job<'_>) -> Result<()> {
             &Arguments { arrays: &arrays, slots: &slots, ops: &[&job.ops, collectives].concat() },
         )
     };
-    let words: usize = job.formula.reductions().map(|(_, reducer, _)| reducer.words()).sum();
-    let partial_bytes = (4 * words * parts).saturating_mul(space.rows());
+    let partial_bytes = partial_bytes(job, &space, parts);
     match (job.formula.sink, schedule.form) {
         (Sink::Kept(_), _) => {
             let (look_back, _memory) = look_back::tree::<usize>(device, parts)?;

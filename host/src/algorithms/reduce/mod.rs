@@ -72,7 +72,7 @@ where
     let is_whole_run = output.len() == 1 && input.is_contiguous();
     if spliced::suits(R::__code()) && !device.is_cpu() && !is_whole_run && empty.is_none() {
         // SAFETY: the op is admitted, and the output has the kept axes.
-        return unsafe {
+        let queued = unsafe {
             spliced::reduce(
                 (Reducer::of::<R, I, O>(), bytes_of(&op)),
                 [input, &output.as_read()],
@@ -80,6 +80,9 @@ where
                 reduced,
             )
         };
+        if let Some(result) = queued {
+            return result;
+        }
     }
     let output_axes = (0..output.shape().len()).rev().filter(|&axis| output.shape()[axis] != 1);
     let kept = axes(false)

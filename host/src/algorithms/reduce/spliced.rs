@@ -15,6 +15,8 @@ pub(super) fn suits(code: Code) -> bool {
     matches!(code.ptx, Ptx::BuiltIn) && code.instance[0] != "ranking"
 }
 
+/// Queues the reduction, unless that would take more scratch than a reduction may.
+///
 /// # Safety
 /// `op` is the reducer's, and is admitted. It takes the input's numbers, and gives the output's one. `pointers` are those of
 /// the two sides. The output has the input's axes that are not `reduced`, is writable, and overlaps nothing.
@@ -23,7 +25,7 @@ pub(super) unsafe fn reduce(
     [input, output]: [&Operands<'_>; 2],
     [from, to]: [Pointers; 2],
     reduced: [bool; MAX_RANK],
-) -> Result<()> {
+) -> Option<Result<()>> {
     let (inputs, output, shape) = (input.columns(), &output.columns()[0], input.shape());
     let mut totals = Array { pointer: to[0], size: output.size, strides: [0; MAX_RANK] };
     let strides = output.shape().iter().zip(output.layout.strides()).filter(|&(&len, _)| len != 1);
@@ -59,6 +61,10 @@ pub(super) unsafe fn reduce(
         scalars: Vec::new(),
         ops: vec![op],
     };
+    // Small inputs never do, and are spared the planning.
+    if input.len() >> 24 > 0 && fused::outgrows_workspace(&job) {
+        return None;
+    }
     // SAFETY: the arrays are the two sides, with the op's types. The totals do not vary along a row, which is passed over once.
-    unsafe { fused::run(&job) }
+    Some(unsafe { fused::run(&job) })
 }

@@ -20,7 +20,7 @@ pub(super) struct Usage {
 
 impl Device {
     /// Counts one allocation towards a test's refusal.
-    fn unless_refused(&self) -> Result<()> {
+    pub(crate) fn unless_refused(&self) -> Result<()> {
         let left = self.0.usage.refusal.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
         ensure!(left != Ok(1), OutOfMemory, "cannot allocate on {}: a test refused it", self.0.id);
         Ok(())
