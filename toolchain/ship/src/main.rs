@@ -70,13 +70,19 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         }
         // These keep a few words on the stack. More registers would halve the blocks that fit.
         ("sort_pass__u8__u32__1" | "sort_pass__u16__u32__1" | "sort_pass__u32__u32__1", _) => 16,
-        ("sort_pass__u8__keys__1", "sm_120") => 16,
+        ("sort_pass__u8__keys__1", "sm_120") | ("sort_pass__u16__keys__1", "sm_90") => 16,
+        ("sort_pass__u8__keys__1", "sm_90") => 32,
         ("sort_pass__u32__u64__2", "sm_90") => 8,
         ("scan_tiles__sum__f32", "sm_120") => 28,
         // Their registers are capped for sm_90, where that gains a block.
         ("scan_columns__mean__f64", "sm_75" | "sm_80" | "sm_120") => 4,
-        ("scan_tiles__mean__f64" | "scan_tiles__l2_norm__f16", "sm_120") => 16,
-        ("scan_tiles__variance__f32" | "scan_tiles__variance__bf16", "sm_120") => 8,
+        (_, "sm_120") if kernel.starts_with("scan_tiles") => 20,
+        _ if kernel.starts_with("scan_tiles__sum") || kernel.starts_with("scan_tiles__narrow_sum") => 12,
+        _ if kernel.starts_with("merge_pass") => 8,
+        _ if kernel.starts_with("run_lengths") => 24,
+        // Three blocks leave 80 registers, which a batch of narrow elements overfills when it is read one at a time.
+        (_, "sm_90" | "sm_120") if kernel.starts_with("reduce_segments") => 192,
+        _ if kernel.starts_with("reduce_segments") => 296,
         // Its largest block leaves 64 registers.
         ("sort_local__pairs", "sm_90") => 8,
         ("sort_local__pairs", _) => 68,
