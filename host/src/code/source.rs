@@ -45,7 +45,7 @@ fn family(name: &'static str) -> Result<&'static Module> {
         let (_, frame) =
             archive::frames(BUILT_IN).find(|(family, _)| *family == name).ok_or("it is missing")?;
         let mut text = String::new();
-        ruzstd::decoding::StreamingDecoder::new(frame)?.read_to_string(&mut text)?;
+        brotli_decompressor::Decompressor::new(frame, 0).read_to_string(&mut text)?;
         Ok(Module::parse(relative::decode(&text))?)
     };
     let module = Box::leak(Box::new(

@@ -2,7 +2,7 @@
 //!
 //! Its first line is the fingerprint of the sources. Each frame follows as a line `NAME LENGTH` and that
 //! many bytes: one PTX module with every instance of the kernel `NAME`, made [`relative`](crate::relative) and
-//! compressed with zstd.
+//! compressed with Brotli.
 
 /// Lays out an archive.
 pub fn write<'a>(fingerprint: &str, frames: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {

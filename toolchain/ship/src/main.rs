@@ -2,13 +2,14 @@
 
 mod fingerprint;
 
+use brotli::enc::BrotliEncoderParams;
 use cuda_builder::{CudaBuilder, NvvmArch};
 use fingerprint::fingerprint;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
+use std::{env, fs, io};
 use warpcraft_build::__private::Toolchain;
 use warpcraft_ptx::{Module, archive, relative};
 
@@ -37,7 +38,8 @@ fn build() -> Result {
     }
     let compress = |(&name, entries): (&&'_ str, &Vec<&str>)| -> Result<(String, Vec<u8>)> {
         let ptx = module.cut(entries.iter().copied())?;
-        let frame = zstd::bulk::compress(relative::encode(&ptx).as_bytes(), 19)?;
+        let (mut frame, parameters) = (Vec::new(), BrotliEncoderParams { lgwin: 24, ..Default::default() });
+        brotli::BrotliCompress(&mut relative::encode(&ptx).as_bytes(), &mut frame, &parameters)?;
         println!("{name:18} {:4} kernels {:9} bytes {:7} compressed", entries.len(), ptx.len(), frame.len());
         Ok((name.into(), frame))
     };
@@ -84,8 +86,9 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         (_, "sm_90" | "sm_120") if kernel.starts_with("reduce_segments") => 192,
         _ if kernel.starts_with("reduce_segments") => 296,
         // Its largest block leaves 64 registers.
-        ("sort_local__pairs", "sm_90") => 8,
-        ("sort_local__pairs", _) => 68,
+        ("sort_local__u32__pairs", "sm_90") => 16,
+        ("sort_local__u32__pairs", _) => 68,
+        ("sort_local__u64__pairs", _) => 96,
         ("sort_local__u32" | "sort_local__u64", "sm_75" | "sm_80" | "sm_120") => 12,
         _ => 0,
     }
@@ -97,7 +100,7 @@ fn assemble(architectures: &[&str]) -> Result {
     fs::create_dir_all(folder)?;
     let mut jobs = Vec::new();
     for (name, frame) in archive::frames(&bytes) {
-        let encoded = String::from_utf8(zstd::decode_all(frame)?)?;
+        let encoded = io::read_to_string(brotli::Decompressor::new(frame, 0))?;
         fs::write(folder.join(format!("{name}.ptx")), relative::decode(&encoded))?;
         jobs.extend(architectures.iter().map(|&architecture| (name, architecture)));
     }
