@@ -300,14 +300,9 @@ fn sorts_of_pairs_rows_and_segments() {
         assert!(rows.is_sorted()?);
         drop((rows, values));
 
-        // Segments take several indices for each key, so here it is their bytes that pass the edge.
-        let len = edge / 4 + 256;
         let mut keys = DeviceVec::<u8>::arange(device, len)?;
-        keys.sort_segments(
-            DeviceVec::from_slice(device, &[0, len as u32 - 256, len as u32])?,
-            Order::Descending,
-        )?;
-        assert_eq!(at(&keys, [0, len - 257, len - 256, len - 255, len - 1]), [255, 0, 255, 254, 0]);
+        keys.sort_segments(DeviceVec::from_slice(device, &[0, edge as u64, len as u64])?, Order::Descending)?;
+        assert_eq!(at(&keys, [0, edge / 2, edge - 1, edge, edge + 1, len - 1]), [255, 127, 0, 255, 254, 0]);
         Ok(())
     });
 }

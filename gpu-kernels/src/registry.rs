@@ -17,7 +17,7 @@
 
 use crate::fused::{Arrive, Await, Pasted, Place, Publish, Rank, Ticket};
 use crate::group::histogram::Histogram;
-use crate::group::segments::{CheckOffsets, SegmentOf};
+use crate::group::segments::CheckOffsets;
 use crate::io::quad::Quad;
 use crate::map::each::Each;
 use crate::ops::arithmetic::{Abs, Add, Cast, Div, Exp, Ln, Mul, Neg, Sqrt, Sub};
@@ -34,8 +34,10 @@ use crate::ops::traits::{CompareKey, GenerateKey, MapKey, ReduceKey};
 use crate::permute::{CombiningAdd, Gather, PermuteDirect, PermuteTiled, Scatter, TransposePacked};
 use crate::search::Search;
 use crate::select::{Masked, NewKeys, Nonzero, RunLengths, Select};
+use crate::sort::segmented::{Classify, Packed, Partition, SortShort, Triple};
 use crate::sort::{
-    Buckets, FloatKeysOnly, LocalSort, SortFew, SortHistogram, SortPass, SortRows, SortSample, TopKIndices,
+    Buckets, FloatKeysOnly, KeyEnds, LocalSort, RepeatKeys, SortFew, SortHistogram, SortPass, SortSample,
+    TopKIndices,
 };
 use crate::{compare_entries, generate_entries, map_entries, reduce_entries};
 use half::{bf16, f16};
@@ -263,28 +265,39 @@ registry! {
     "key" [T: Key] Search<T> as () => kernel_entry("search");
 
     // sort
-    "u8__keys" [] SortRows<u8, u32, false> as () => kernel_entry("sort_rows");
-    "u16__keys" [] SortRows<u16, u32, false> as () => kernel_entry("sort_rows");
-    "u32__keys" [] SortRows<u32, u32, false> as () => kernel_entry("sort_rows");
-    "u64__keys" [] SortRows<u64, u64, false> as () => kernel_entry("sort_rows");
-    "u8__indices" [] SortRows<u8, u32, true> as () => kernel_entry("sort_rows");
-    "u16__indices" [] SortRows<u16, u32, true> as () => kernel_entry("sort_rows");
-    "u32__indices" [] SortRows<u32, u64, true> as () => kernel_entry("sort_rows");
-    "u64__indices" [] SortRows<u64, u128, true> as () => kernel_entry("sort_rows");
+    "u8__keys" [] SortShort<u8, u32> as () => kernel_entry("sort_short");
+    "u16__keys" [] SortShort<u16, u32> as () => kernel_entry("sort_short");
+    "u32__keys" [] SortShort<u32, u32> as () => kernel_entry("sort_short");
+    "u64__keys" [] SortShort<u64, u64> as () => kernel_entry("sort_short");
+    "u8__pairs" [] SortShort<u8, Packed<u32>> as () => kernel_entry("sort_short");
+    "u16__pairs" [] SortShort<u16, Packed<u32>> as () => kernel_entry("sort_short");
+    "u32__pairs" [] SortShort<u32, Packed<u64>> as () => kernel_entry("sort_short");
+    "u64__pairs" [] SortShort<u64, Triple> as () => kernel_entry("sort_short");
+    "key" [T: Key] Classify<T> as () => kernel_entry("sort_classify");
+    "any" [] Partition as () => kernel_entry("sort_partition");
+    "u8" [] KeyEnds<u8> as () => kernel_entry("sort_key_ends");
+    "u16" [] KeyEnds<u16> as () => kernel_entry("sort_key_ends");
+    "u8" [] Each<RepeatKeys<u8>> as () => kernel_entry("sort_repeat_keys");
+    "u16" [] Each<RepeatKeys<u16>> as () => kernel_entry("sort_repeat_keys");
     "u32" [] SortFew<u32> as () => kernel_entry("sort_few");
     "u64" [] SortFew<u64> as () => kernel_entry("sort_few");
     "u32" [] SortSample<u32> as () => kernel_entry("sort_sample");
     "u64" [] SortSample<u64> as () => kernel_entry("sort_sample");
     "key" [T: Key] SortHistogram<T> as () => kernel_entry("sort_histogram");
     "u8__keys__1" [] SortPass<u8, (), 1> as () => kernel_entry("sort_pass");
+    "u8__u32__0" [] SortPass<u8, u32, 0> as () => kernel_entry("sort_pass");
     "u8__u32__1" [] SortPass<u8, u32, 1> as () => kernel_entry("sort_pass");
+    "u8__u64__0" [] SortPass<u8, u64, 0> as () => kernel_entry("sort_pass");
     "u8__u64__1" [] SortPass<u8, u64, 1> as () => kernel_entry("sort_pass");
     "u16__keys__1" [] SortPass<u16, (), 1> as () => kernel_entry("sort_pass");
+    "u16__u32__0" [] SortPass<u16, u32, 0> as () => kernel_entry("sort_pass");
     "u16__u32__1" [] SortPass<u16, u32, 1> as () => kernel_entry("sort_pass");
+    "u16__u64__0" [] SortPass<u16, u64, 0> as () => kernel_entry("sort_pass");
     "u16__u64__1" [] SortPass<u16, u64, 1> as () => kernel_entry("sort_pass");
     "u32__keys__0" [] SortPass<u32, (), 0> as () => kernel_entry("sort_pass");
     "u32__keys__1" [] SortPass<u32, (), 1> as () => kernel_entry("sort_pass");
     "u32__keys__2" [] SortPass<u32, (), 2> as () => kernel_entry("sort_pass");
+    "u32__floats__0" [] SortPass<u32, FloatKeysOnly, 0> as () => kernel_entry("sort_pass");
     "u32__floats__1" [] SortPass<u32, FloatKeysOnly, 1> as () => kernel_entry("sort_pass");
     "u32__floats__2" [] SortPass<u32, FloatKeysOnly, 2> as () => kernel_entry("sort_pass");
     "u32__u32__0" [] SortPass<u32, u32, 0> as () => kernel_entry("sort_pass");
@@ -293,27 +306,28 @@ registry! {
     "u32__u64__0" [] SortPass<u32, u64, 0> as () => kernel_entry("sort_pass");
     "u32__u64__1" [] SortPass<u32, u64, 1> as () => kernel_entry("sort_pass");
     "u32__u64__2" [] SortPass<u32, u64, 2> as () => kernel_entry("sort_pass");
-    "u64__keys__0" [] SortPass<u64, (), 0> as () => kernel_entry("sort_pass");
-    "u64__keys__1" [] SortPass<u64, (), 1> as () => kernel_entry("sort_pass");
-    "u64__keys__2" [] SortPass<u64, (), 2> as () => kernel_entry("sort_pass");
-    "u64__floats__1" [] SortPass<u64, FloatKeysOnly, 1> as () => kernel_entry("sort_pass");
-    "u64__floats__2" [] SortPass<u64, FloatKeysOnly, 2> as () => kernel_entry("sort_pass");
     "u64__u32__0" [] SortPass<u64, u32, 0> as () => kernel_entry("sort_pass");
     "u64__u32__1" [] SortPass<u64, u32, 1> as () => kernel_entry("sort_pass");
     "u64__u32__2" [] SortPass<u64, u32, 2> as () => kernel_entry("sort_pass");
     "u64__u64__0" [] SortPass<u64, u64, 0> as () => kernel_entry("sort_pass");
     "u64__u64__1" [] SortPass<u64, u64, 1> as () => kernel_entry("sort_pass");
     "u64__u64__2" [] SortPass<u64, u64, 2> as () => kernel_entry("sort_pass");
+    "u64__keys__0" [] SortPass<u64, (), 0> as () => kernel_entry("sort_pass");
+    "u64__keys__1" [] SortPass<u64, (), 1> as () => kernel_entry("sort_pass");
+    "u64__keys__2" [] SortPass<u64, (), 2> as () => kernel_entry("sort_pass");
+    "u64__floats__0" [] SortPass<u64, FloatKeysOnly, 0> as () => kernel_entry("sort_pass");
+    "u64__floats__1" [] SortPass<u64, FloatKeysOnly, 1> as () => kernel_entry("sort_pass");
+    "u64__floats__2" [] SortPass<u64, FloatKeysOnly, 2> as () => kernel_entry("sort_pass");
     "u32" [] Each<Buckets<u32>> as () => kernel_entry("sort_bounds");
     "u64" [] Each<Buckets<u64>> as () => kernel_entry("sort_bounds");
     "u32" [] LocalSort<u32, false> as () => kernel_entry("sort_local");
     "u64" [] LocalSort<u64, false> as () => kernel_entry("sort_local");
-    "pairs" [] LocalSort<u32, true> as () => kernel_entry("sort_local");
+    "u32__pairs" [] LocalSort<u32, true> as () => kernel_entry("sort_local");
+    "u64__pairs" [] LocalSort<u64, true> as () => kernel_entry("sort_local");
     "ranking" [T: Key] Ranking<T> as ReduceKey<T> => reduce_entries @reduce ((T,), (T,));
     "any" [] Each<TopKIndices> as () => kernel_entry("resolve");
 
     // group
     "number" [T: Number] Histogram<T> as () => kernel_entry("histogram");
     "any" [] Each<CheckOffsets> as () => kernel_entry("check_offsets");
-    "any" [] Each<SegmentOf> as () => kernel_entry("segment_of");
 }

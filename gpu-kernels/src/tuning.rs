@@ -119,11 +119,22 @@ pub(crate) const fn merge_blocks(size: usize, op_size: usize) -> u32 {
 /// The needles that a thread searches for at once: if they have up to four bytes, and if eight.
 pub(crate) const SEARCH_ITEMS: [usize; 2] = [6, 4];
 
-/// The elements that a thread takes where a block sorts short rows or a sample.
-pub const ROW_ITEMS: usize = 9;
+/// The keys that a thread takes where a block sorts a sample.
+pub const SAMPLE_ITEMS: usize = 9;
 
 /// The keys that a radix sort samples.
-pub const SAMPLES: usize = 512 * ROW_ITEMS;
+pub const SAMPLES: usize = 512 * SAMPLE_ITEMS;
+
+/// The elements that a thread takes where a block sorts short segments. An odd number avoids bank conflicts.
+pub(crate) const fn short_sort_items(size: usize) -> usize {
+    if size <= 8 { 17 } else { 11 }
+}
+
+/// The elements that a thread of a sample sort's partition moves in each tile.
+pub(crate) const PARTITION_ITEMS: usize = 16;
+
+/// The blocks that should share a multiprocessor while a sample sort classifies and partitions.
+pub const SEGMENTED_SORT_BLOCKS: usize = 4;
 
 /// The keys that a thread of the local sort takes. An odd number avoids bank conflicts.
 pub(crate) const fn local_sort_items(key_size: usize) -> usize {
@@ -135,14 +146,14 @@ const fn clamp(x: usize, least: usize, most: usize) -> usize {
     if x > most { most } else { x }
 }
 
-/// Which variant of a radix sort's pass runs. Keys of one or two bytes have only the portable one.
+/// Which variant of a radix sort's pass runs. Keys of one or two bytes have no large one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// Short tiles, so that a small input still fills the device.
+    /// Short tiles, so that a small input still fills the device. Two blocks fit the 64 KB of shared memory that sm_75 has.
     Small,
-    /// Fits 64 KB of shared memory.
+    /// Two blocks fit the 100 KB that consumer cards have.
     Portable,
-    /// Fills the 228 KB of shared memory that sm_90 has.
+    /// Two blocks fit the 228 KB that sm_90 has.
     Large,
 }
 
@@ -165,20 +176,19 @@ pub struct PassTuning {
 /// The size of a pass over keys and values with these sizes.
 pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> PassTuning {
     let (threads, items, blocks) = match (shape, key_size, value_size) {
-        (Shape::Small, ..=4, _) => (256, 12, 2),
+        (_, 1, 0) => (256, 28, 2),
+        (_, 2, 0) => (256, 24, 2),
+        (Shape::Small, 4, 0) | (Shape::Small, 1, 4) => (256, 12, 2),
+        (Shape::Small, _, 8) | (Shape::Small, 8, 4) => (256, 4, 4),
         (Shape::Small, ..) => (256, 8, 2),
-        (Shape::Portable, 4, 0) => (384, 28, 2),
-        (Shape::Portable, 8, 0) => (384, 16, 2),
-        (Shape::Portable, 1, 0) => (256, 28, 2),
-        (Shape::Portable, _, 0) => (256, 24, 2),
-        (Shape::Portable, ..=4, 4) => (256, 16, 2),
-        (Shape::Portable, 8, 8) => (256, 8, 3),
-        (Shape::Portable, ..) => (256, 12, 2),
-        (Shape::Large, ..=4, 0) => (512, 24, 2),
-        (Shape::Large, _, 0) => (384, 20, 2),
-        (Shape::Large, ..=4, 4) => (384, 20, 2),
+        (Shape::Portable, 4, 0) => (256, 32, 2),
+        (Shape::Portable, 4, 4) | (_, ..=2, 8) => (256, 12, 2),
+        (Shape::Portable, 4.., 4..) => (256, 8, 3),
+        (Shape::Portable, ..) | (_, ..=2, _) => (256, 16, 2),
+        (Shape::Large, 4, 0) => (512, 24, 2),
         (Shape::Large, _, 8) => (384, 12, 2),
-        (Shape::Large, ..) => (384, 16, 2),
+        (Shape::Large, 8, 4) => (384, 16, 2),
+        (Shape::Large, ..) => (384, 20, 2),
     };
     PassTuning { threads, items, blocks }
 }
@@ -188,7 +198,7 @@ pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> Pass
 pub struct Tuning {
     /// The units for each multiprocessor below which a copy between layouts takes no tiles.
     pub direct_copy_below: usize,
-    /// The variant of pass for large inputs. It is not [`Shape::Small`].
+    /// The variant of pass for large inputs, if two of its blocks fit a multiprocessor.
     pub shape: Shape,
     /// The keys for each multiprocessor below which a pass has short tiles.
     pub small_below: usize,
@@ -198,6 +208,16 @@ pub struct Tuning {
     pub local_sort_from: usize,
     /// The fewest threads in a block of the local sort.
     pub local_sort_threads: usize,
+    /// The number from which 8-byte keys with no values take the sample sort, if they are in several rows or suit no local sort.
+    pub sample_sort_from: usize,
+    /// The length below which one row of 8-byte keys with values takes the sample sort.
+    pub sample_sort_below: usize,
+    /// The keys of one byte, and of two, from which a sort with no values only counts them.
+    pub counting_from: [usize; 2],
+    /// The longest segment that a block sorts by merging, if it has the room.
+    pub longest_merged: usize,
+    /// The most levels of a sample sort. With too few it is slow, which lets tests run what finishes the last level's long buckets.
+    pub most_levels: usize,
     /// Whether a pass ranks every tile again by votes, and not only those that atomics left out of order. It
     /// is slow, and lets tests run that fallback on hardware that never needs it.
     pub always_rank_by_votes: bool,
@@ -212,6 +232,11 @@ impl Tuning {
         few_keys: 64,
         local_sort_from: 1 << 23,
         local_sort_threads: 256,
+        sample_sort_from: 1 << 26,
+        sample_sort_below: 1 << 19,
+        counting_from: [1 << 12, 1 << 18],
+        longest_merged: usize::MAX,
+        most_levels: usize::MAX,
         always_rank_by_votes: false,
     };
 

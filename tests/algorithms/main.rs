@@ -17,5 +17,6 @@ mod schedules;
 mod select;
 mod sort;
 mod sort_paths;
+mod sort_segments;
 mod soundness;
 mod transpose;

@@ -1,11 +1,11 @@
-//! Stable sorts: with values, as indices, along axes, in segments, and the top few.
+//! Stable sorts: with values, as indices, along axes, and the top few.
 
 use crate::common::*;
 use crate::kernels::{HighBits, Point};
 use crate::test_each_number;
 use rand::prelude::*;
 use std::fmt::Debug;
-use warpcraft::ErrorKind::{InvalidArgument, Shape};
+use warpcraft::ErrorKind::Shape;
 use warpcraft::Order::{Ascending, Descending};
 use warpcraft::prelude::*;
 use warpcraft::{Number, Pod, Result};
@@ -160,58 +160,6 @@ fn any_axis_of_a_view_agrees_with_ndarray() {
             array.as_view_mut().t().sort_axis(Axis(axis), Ascending)?;
             assert_eq!(array.t().to_ndarray()?, wanted);
         }
-        Ok(())
-    });
-}
-
-#[test]
-fn segments() {
-    on_each_device(|device| {
-        for (seed, len) in (0..).zip([0, 1, 500, sized(device, 9300, 300_000)]) {
-            let (keys, offsets, order) =
-                (with_ties::<f32>(len, seed), random_offsets(len, seed), order_of(seed));
-            let segment = |ends: &[u32]| {
-                let start = u64::from(ends[0]);
-                stable_order(&keys[ends[0] as usize..ends[1] as usize], order)
-                    .into_iter()
-                    .map(move |index| start + index)
-            };
-            let (wanted, offsets) = (
-                Vec::from_iter(offsets.windows(2).flat_map(segment)),
-                DeviceVec::from_slice(device, &offsets)?,
-            );
-            let (mut ours, mut values) =
-                (DeviceVec::from_slice(device, &keys)?, DeviceVec::<u64>::arange(device, len)?);
-            ours.sort_pairs_segments(&offsets, &mut values, order)?;
-            assert_same_bits(&values.to_vec()?, &wanted);
-            assert_same_bits(&ours.to_vec()?, &picked(&keys, &wanted));
-        }
-        Ok(())
-    });
-}
-
-#[test]
-fn bad_offsets_are_reported_and_no_key_is_lost() {
-    on_each_device(|device| {
-        let device = &device.fork()?;
-        for (offsets, number) in
-            [(&[1i64, 4][..], "0"), (&[0, 3], "1"), (&[0, 3, 2, 4], "2"), (&[0, -1, 4], "1"), (&[0], "0")]
-        {
-            let mut keys = DeviceVec::from_slice(device, &[4, 2, 3, 1])?;
-            let sorted = keys.sort_segments(DeviceVec::from_slice(device, offsets)?, Ascending);
-            assert_error(
-                sorted.and(device.synchronize()),
-                InvalidArgument,
-                &[&format!("offset number {number}"), "length, 4"],
-            );
-            keys.sort()?;
-            assert_eq!(keys.to_vec()?, [1, 2, 3, 4]);
-        }
-        assert_error(
-            DeviceVec::<u8>::zeros(device, 0)?.sort_segments(DeviceVec::<u32>::zeros(device, 0)?, Ascending),
-            Shape,
-            &["no offsets"],
-        );
         Ok(())
     });
 }

@@ -41,9 +41,9 @@ fn any_bits_either_way<T: Number>(device: &Device) -> Result<()> {
 }
 test_each_number!(any_bits_either_way);
 
-/// One block sorts up to 9216 keys, with 9 to a thread.
+/// One block sorts up to 9216 keys, with 17 to a thread.
 fn lengths_around_tile_edges<T: Number>(device: &Device) -> Result<()> {
-    around(&[9, 288, 9216])
+    around(&[17, 544, 9216])
         .into_iter()
         .try_for_each(|len| check(device, &random_bits::<T>(len, len as u64), 0, false))
 }

@@ -59,6 +59,7 @@ fn radix_paths(device: &Device, work: impl FnOnce() -> Result<()>) -> Vec<RadixP
 fn sample_always(limits: &mut Limits) {
     limits.tuning.local_sort_from = 0;
     limits.tuning.local_sort_threads = 32;
+    limits.tuning.sample_sort_below = 0;
 }
 
 /// Indices that the sample misses on each of [`sampling_devices`].
@@ -76,8 +77,7 @@ fn sampling_devices() -> impl Iterator<Item = (Device, u64)> {
         .chain([(limited_simulator(1, sample_always), 20_001)])
 }
 
-/// Sorts the keys alone, and if they have 4 bytes, with their indices as values. Both sorts must follow
-/// `plan`.
+/// Sorts the keys alone, and with their indices as values; if they have 8 bytes, also to indices. All must follow `plan`.
 fn check_keys<T: Number>(device: &Device, keys: &[T], order: Order, plan: Plan) -> Vec<RadixPath> {
     let mut wanted = Vec::from_iter(keys.iter().copied().zip(0u32..));
     wanted.par_sort_by(|a, b| compare(order, &a.0, &b.0));
@@ -89,17 +89,26 @@ fn check_keys<T: Number>(device: &Device, keys: &[T], order: Order, plan: Plan) 
             sorted.to_vec()?.iter().zip(&wanted).all(|(a, b)| compare(order, a, b).is_eq()),
             "on {device}"
         );
-        if size_of::<T>() == 4 {
-            let mut values = DeviceVec::<u32>::arange(device, keys.len())?;
-            sorted.copy_from(keys)?;
-            sorted.sort_pairs(&mut values, order)?;
-            assert!(values.to_vec()? == indices, "on {device}");
-            assert_same_bits(&sorted.to_vec()?, &wanted);
+        let mut values = DeviceVec::<u32>::arange(device, keys.len())?;
+        sorted.copy_from(keys)?;
+        if size_of::<T>() == 8 {
+            let found = if order == Ascending { sorted.argsort() } else { sorted.argsort_descending() }?;
+            assert!(found.to_vec()?.into_iter().eq(indices.iter().map(|&index| index.into())), "on {device}");
         }
+        sorted.sort_pairs(&mut values, order)?;
+        assert!(values.to_vec()? == indices, "on {device}");
+        assert_same_bits(&sorted.to_vec()?, &wanted);
         Ok(())
     });
     for path in &paths {
-        assert_eq!(plan_of(path), plan, "for {} on {device}: {path:?}", std::any::type_name::<T>());
+        // An argsort need not end in the buffer that it starts in, so it takes no pass for that.
+        let is_unpadded = matches!((plan_of(path), plan), (Passes(1), Passes(0 | 2))) && size_of::<T>() == 8;
+        assert_eq!(
+            if is_unpadded { plan } else { plan_of(path) },
+            plan,
+            "for {} on {device}: {path:?}",
+            std::any::type_name::<T>()
+        );
     }
     paths
 }
@@ -233,6 +242,38 @@ fn buckets_that_the_sample_misses() {
     }
 }
 
+/// Values of 8 bytes, and sorted keys beside narrow indices, in one round of the local sort and in two.
+#[test]
+fn eight_byte_keys_with_other_outputs() {
+    for (device, len) in sampling_devices() {
+        for (keys, order) in [
+            (random_bits::<i64>(len as usize, 1), Descending),
+            (Vec::from_iter((0..len).map(|i| mix(i) as i64 >> 44)), Ascending),
+        ] {
+            let mut wanted = Vec::from_iter(0..len);
+            wanted.par_sort_by(|&a, &b| compare(order, &keys[a as usize], &keys[b as usize]));
+            let paths = radix_paths(&device, || {
+                let (mut ours, mut values) =
+                    (DeviceVec::from_slice(&device, &keys)?, DeviceVec::<u64>::arange(&device, keys.len())?);
+                let (mut sorted, mut indices) =
+                    (DeviceVec::zeros(&device, keys.len())?, DeviceVec::<u32>::zeros(&device, keys.len())?);
+                match order {
+                    Descending => ours.top_k_into(keys.len(), &mut sorted, &mut indices),
+                    _ => ours.bottom_k_into(keys.len(), &mut sorted, &mut indices),
+                }?;
+                ours.sort_pairs(&mut values, order)?;
+                assert!(
+                    values.to_vec()? == wanted
+                        && indices.to_vec()?.into_iter().map(u64::from).eq(wanted.iter().copied())
+                );
+                assert!(ours.to_vec()? == picked(&keys, &wanted) && sorted.to_vec()? == ours.to_vec()?);
+                Ok(())
+            });
+            assert!(paths.iter().all(|path| plan_of(path) == ByBits), "on {device}: {paths:?}");
+        }
+    }
+}
+
 /// Up to 32 keys share a block, and the highest key needs care where earlier blocks' equal keys are counted.
 #[test]
 fn few_keys() {
@@ -252,20 +293,35 @@ fn few_keys() {
     }
 }
 
+/// The output is written in aligned packs, some of which hold several keys.
+#[test]
+fn narrow_keys_are_counted() {
+    for device in limited_devices(|limits| limits.tuning.counting_from = [0; 2]) {
+        let (outcome, paths) = sort_paths(|| {
+            sort::check(&device, &with_ties::<i8>(5, 1), 1, false)?;
+            sort::check(&device, &with_ties::<u8>(sized(&device, 3000, 300_001), 2), 7, true)?;
+            sort::check(&device, &with_ties::<f16>(sized(&device, 3000, 300_001), 3), 3, false)
+        });
+        outcome.unwrap();
+        assert_eq!(paths, [SortPath::Counting; 3], "on {device}");
+    }
+}
+
 #[test]
 fn short_rows() {
     for device in limited_devices(|_| {}) {
         let (outcome, paths) = sort_paths(|| pairs::check::<i32, u32>(&device, [3, 100], 1));
         outcome.unwrap();
-        assert_eq!(paths, [SortPath::Rows; 2], "on {device}");
+        assert_eq!(paths, [SortPath::Segmented { levels: 0 }; 2], "on {device}");
     }
 }
 
 /// The simulator and any GPU, tuned to take this shape of pass at every size.
 fn devices_with(shape: Shape, change: impl Fn(&mut Limits)) -> Vec<Device> {
     let change = |limits: &mut Limits| {
-        limits.tuning.shape = if shape == Shape::Small { Shape::Portable } else { shape };
-        limits.tuning.small_below = if shape == Shape::Small { 1 << 20 } else { 0 };
+        limits.tuning.shape = shape;
+        (limits.tuning.counting_from, limits.tuning.sample_sort_below) = ([usize::MAX; 2], 0);
+        limits.tuning.small_below = 0;
         change(limits);
     };
     let gpus = devices().into_iter().filter(Device::is_gpu).map(|_| limited_gpu(change).unwrap());
@@ -288,7 +344,8 @@ fn around_whole_tiles<K: Number>(device: &Device, shape: Shape) -> Vec<(RadixPat
         pairs::check_values::<K, u32>(device, [1, narrow.1 + 1], 2)?;
         pairs::check_values::<K, u64>(device, [1, wide.1 - 1], 3)
     });
-    assert_eq!(Vec::from_iter(paths.iter().map(|path| path.shape)), [shape; 3], "on {device}");
+    let alone = if size_of::<K>() < 4 { Shape::Portable } else { shape };
+    assert_eq!(Vec::from_iter(paths.iter().map(|path| path.shape)), [alone, shape, shape], "on {device}");
     paths.into_iter().zip([keys_only.0, narrow.0 + 1, wide.0]).collect()
 }
 
@@ -298,6 +355,9 @@ fn every_shape_of_pass() {
         for device in devices_with(shape, |_| {}) {
             around_whole_tiles::<f32>(&device, shape);
             around_whole_tiles::<i64>(&device, shape);
+            if shape != Shape::Large {
+                around_whole_tiles::<f16>(&device, shape);
+            }
         }
     }
 }
@@ -311,7 +371,7 @@ fn ranking_by_votes() {
             if device.is_gpu() {
                 sorts.extend(around_whole_tiles::<i64>(&device, shape));
             }
-            if shape == Shape::Portable {
+            if shape != Shape::Large {
                 sorts.extend(around_whole_tiles::<i8>(&device, shape));
             }
             for (path, tiles) in sorts {
@@ -323,10 +383,8 @@ fn ranking_by_votes() {
 }
 
 #[test]
-fn floats_by_value_in_either_shape_of_pass_and_either_ranking() {
-    for (shape, by_votes) in
-        [Shape::Portable, Shape::Large].into_iter().flat_map(|shape| [(shape, false), (shape, true)])
-    {
+fn floats_by_value_in_every_shape_of_pass_and_either_ranking() {
+    for (shape, by_votes) in Shape::ALL.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
         let change = |limits: &mut Limits| {
             limits.tuning.local_sort_from = 0;
             limits.tuning.always_rank_by_votes = by_votes;
@@ -339,6 +397,30 @@ fn floats_by_value_in_either_shape_of_pass_and_either_ranking() {
             let narrow = Vec::from_iter(keys.iter().map(|&key| key as f32));
             for path in [wide, check_keys(&device, &narrow, Descending, ByValue)].concat() {
                 assert!(path.shape == shape && (path.fallbacks > 0 || !by_votes), "on {device}: {path:?}");
+            }
+        }
+    }
+}
+
+/// The shared memory of a consumer card, and of a Turing card, each leaves room for two blocks of a smaller tile.
+#[test]
+fn less_shared_memory_takes_smaller_tiles() {
+    for (kb, shape) in [(99, Shape::Portable), (64, Shape::Small)] {
+        let change = |limits: &mut Limits| {
+            (limits.shared_bytes, limits.salt) = ((kb << 10) - 512, 0);
+            (limits.tuning.local_sort_from, limits.tuning.small_below, limits.tuning.sample_sort_below) =
+                (0, 0, 0);
+        };
+        for device in limited_devices(change) {
+            let wide = random_bits::<u64>(sized(&device, 13_000, 9_000_001), 1);
+            let narrow = Vec::from_iter(wide.iter().map(|&key| key as i32));
+            for path in [
+                check_keys(&device, &wide, Ascending, ByBits),
+                check_keys(&device, &narrow, Descending, ByBits),
+            ]
+            .concat()
+            {
+                assert_eq!(path.shape, shape, "on {device}");
             }
         }
     }

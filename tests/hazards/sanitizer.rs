@@ -12,6 +12,7 @@ use warpcraft::prelude::*;
 /// The plans for large inputs start early.
 fn small(limits: &mut Limits) {
     (limits.multiprocessors, limits.tuning.local_sort_from, limits.tuning.small_below) = (2, 0, 0);
+    limits.tuning.sample_sort_below = 0;
 }
 
 #[test]
@@ -56,7 +57,38 @@ fn the_kernels_for_few_keys_and_for_buckets() {
         let sorts = table::every_algorithm()
             .filter(|(name, _)| name.starts_with("sort of") || name.starts_with("sort_pairs of f32"));
         table::run(&Trial::new(&device, [1, len], Placing::Aligned), sorts);
+        let keys = random_bits::<i64>(len, 1);
+        let order = DeviceVec::from_slice(&device, &keys).unwrap().argsort().unwrap();
+        assert_eq!(order.to_vec().unwrap(), stable_order(&keys, Order::Ascending));
     }
+}
+
+/// With one level, the sort of the longest segment ends by enumeration.
+#[test]
+fn the_kernels_for_long_segments_and_for_counting() -> Result<()> {
+    for levels in [1, 3] {
+        let change = |limits: &mut Limits| {
+            (limits.multiprocessors, limits.tuning.counting_from) = (1, [0; 2]);
+            (limits.tuning.longest_merged, limits.tuning.most_levels) = (32, levels);
+        };
+        for device in limited_devices(change) {
+            let (mut keys, offsets) = (with_ties::<i16>(18_000, 1), [0u32, 4, 8, 500, 18_000]);
+            let mut ours = DeviceVec::from_slice(&device, &keys)?;
+            let mut values = DeviceVec::<u64>::arange(&device, keys.len())?;
+            ours.sort_pairs_segments(
+                DeviceVec::from_slice(&device, &offsets)?,
+                &mut values,
+                Order::Ascending,
+            )?;
+            assert_eq!(ours.to_vec()?, picked(&keys, &values.to_vec()?));
+            offsets.windows(2).for_each(|ends| keys[ends[0] as usize..ends[1] as usize].sort());
+            assert_eq!(ours.to_vec()?, keys);
+            ours.sort()?;
+            keys.sort();
+            assert_eq!(ours.to_vec()?, keys);
+        }
+    }
+    Ok(())
 }
 
 #[test]

@@ -15,7 +15,7 @@ const FREE: u32 = u32::MAX;
 /// The place of a lane that adds nothing.
 pub(crate) const NOWHERE: usize = usize::MAX;
 
-/// The size of a [`Combiner`]'s table.
+/// The size of a combiner's table.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct TableSize {

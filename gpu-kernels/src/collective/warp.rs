@@ -2,6 +2,7 @@
 //!
 //! Reductions and scans keep lane order, so `combine` must be associative but need not commute.
 
+use warpcraft_std::shared::Shared;
 pub use warpcraft_std::warp::*;
 
 /// Combines each run of `width` lanes, a power of two, into its first lane. Lanes from `present` on are left
@@ -80,4 +81,28 @@ pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, 
     // SAFETY: all 32 lanes are here, with values that may pass between threads.
     let before = unsafe { shuffle_up(FULL_MASK, inclusive_scan(value, &combine), 1) };
     if lane_id() == 0 { initial } else { combine(initial, before) }
+}
+
+/// A stable multi-split (Ashkiani et al., 2016): the lanes with one digit of `BITS` bits find each other by votes, and take
+/// consecutive places from its counter, in lane order. A lane that is not present must have a digit that no present one has.
+///
+/// # Safety
+/// All 32 lanes must make this call. Each present lane's digit has a counter, which only atomics touch meanwhile.
+#[inline(always)]
+pub(crate) unsafe fn multi_split<const BITS: usize>(
+    counters: Shared<'_, u32>,
+    digit: u32,
+    is_present: bool,
+) -> u32 {
+    // SAFETY: all 32 lanes are here, and only a present one touches its counter.
+    unsafe {
+        let (lane, peers) = (lane_id(), match_bits::<BITS>(digit));
+        let (leader, below) = (31 - peers.leading_zeros(), (peers & ((1 << lane) - 1)).count_ones());
+        let first = if is_present && lane == leader {
+            counters.atomic(digit as usize).fetch_add(below + 1)
+        } else {
+            0
+        };
+        shuffle(FULL_MASK, first, leader) + below
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each block counts into a privatised histogram in shared memory, and adds that to the global counts at the
 //! end. If the bins do not fit there, they are cut into slices. A block for each slice then reads the same numbers, all
-//! but the first from the cache. Where bins are too many for that, or outnumber the inputs, a [`Combiner`] counts them.
+//! but the first from the cache. Where bins are too many for that, or outnumber the inputs, a [combiner](crate::collective::combiner) counts them.
 
 use super::bins::Bins;
 use crate::collective::combiner::{Combiner, NOWHERE, TableSize};

@@ -18,6 +18,28 @@ impl Indices {
     /// No column.
     pub const NULL: Self = Self { first: Global::NULL, wide: true };
 
+    /// The elements from `at` on.
+    #[inline(always)]
+    pub fn from(self, at: usize) -> Self {
+        Self { first: self.first.at(at << (2 + u32::from(self.wide))).opaque(), ..self }
+    }
+
+    /// Hands itself to `run`, from a branch in which its width is a constant.
+    #[inline(always)]
+    pub(crate) fn specialise(self, mut run: impl FnMut(Self)) {
+        if self.wide { run(Self { wide: true, ..self }) } else { run(Self { wide: false, ..self }) }
+    }
+
+    /// Asks the L2 cache for element `at`.
+    ///
+    /// # Safety
+    /// It exists.
+    #[inline(always)]
+    pub(crate) unsafe fn prefetch(self, at: usize) {
+        // SAFETY: the element's first byte is within the column.
+        unsafe { self.from(at).first.prefetch() }
+    }
+
     /// Reads element `at`.
     ///
     /// # Safety

@@ -155,6 +155,18 @@ impl<K: Key> Ties<K> {
         key.max(self.ends[0]).min(self.ends[1])
     }
 
+    /// Whether any zeros are tied, and so any NaNs.
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.zeros[0] != self.zeros[1]
+    }
+
+    /// Whether [`join`](Self::join) may have made this key of another.
+    #[inline(always)]
+    pub fn may_join(&self, key: K) -> bool {
+        (key == self.zeros[1]) | (key == self.ends[0]) | (key == self.ends[1])
+    }
+
     /// The key that represents `key` and all keys tied with it.
     #[inline(always)]
     pub fn join(&self, key: K) -> K {

@@ -157,7 +157,7 @@ moves! {
     ScatterAdd<U: AtomicNumber> "scatter_add", gathers: false, |to, x| accumulate(to.atomic(), x);
 }
 
-/// [`ScatterAdd`] through a [`Combiner`], so that few or popular places do not hold it up.
+/// [`ScatterAdd`] through a [combiner](crate::collective::combiner), so that few or popular places do not hold it up.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CombiningAdd<T> {

@@ -27,6 +27,10 @@ pub struct SortFew<K> {
     pub indices: Indices,
     /// Scratch for a sort in place. Every block writes its numbers here, and the last block copies them back.
     pub sorted: Global<K>,
+    /// Any values, for a sort in place.
+    pub values: Indices,
+    /// Scratch for those, as `sorted` is for the numbers.
+    pub moved: Global<u64>,
     /// A counter of the blocks that have ended. It is zero before and after the launch.
     pub ended: Global<u32>,
     /// The number of keys.
@@ -50,11 +54,11 @@ impl<K: Key> SortFew<K> {
     /// This thread's items of `from`, with zeros past the end.
     ///
     /// # Safety
-    /// `from` holds `len` keys that nothing is writing.
+    /// `from` holds `len` elements that nothing is writing.
     #[inline(always)]
-    unsafe fn load(&self, from: Global<K>) -> [K; ITEMS] {
+    unsafe fn load<T: Key>(&self, from: Global<T>) -> [T; ITEMS] {
         let own = from.at(thread::thread_idx_x() as usize).opaque();
-        let mut keys = [K::ZERO; ITEMS];
+        let mut keys = [T::ZERO; ITEMS];
         unroll!(i in ITEMS => if Self::has(i, self.len) {
             // SAFETY: `has` keeps the index below `len`.
             keys[i] = unsafe { own.at(i * THREADS).read() };
@@ -86,6 +90,8 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
         unsafe {
             let mut keys = self.load(self.keys);
             let bits = self.keys.at(own.min(len - 1)).read();
+            let has_values = self.values.first.address() != 0;
+            let value = if has_values && warp == 0 && own < len { self.values.read(own) } else { 0 };
             if !self.ranking.order.is_identity() {
                 unroll!(i in ITEMS => keys[i] = self.ranking.rank(keys[i]));
             }
@@ -120,12 +126,23 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
             if warp == 0 && own < len {
                 match places.read(lane) as usize {
                     place if gives_indices => self.indices.write(place, own as u64),
-                    place => self.sorted.at(place).write(bits),
+                    place => {
+                        self.sorted.at(place).write(bits);
+                        if has_values {
+                            self.moved.at(place).write(value);
+                        }
+                    }
                 }
             }
             thread::sync_threads();
             if !gives_indices && is_last_block(self.ended, groups as u32) {
                 let sorted = self.load(self.sorted);
+                if has_values {
+                    let (moved, to) = (self.load(self.moved), self.values.from(t));
+                    unroll!(i in ITEMS => if Self::has(i, self.len) {
+                        to.write(i * THREADS, moved[i]);
+                    });
+                }
                 let to = self.keys.at(t).opaque();
                 unroll!(i in ITEMS => if Self::has(i, self.len) {
                     to.at(i * THREADS).write(sorted[i]);

@@ -120,6 +120,7 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                 #[inline(always)]
                 || match size_of::<K>() >= 4 && self.sample.address() != 0 {
                     false => Sample {
+                        suits_radix: 1,
                         window: Window::whole(self.ranking.ties),
                         bucket_sizes: [0.0; 8],
                         suits_local_sort: false,
@@ -128,6 +129,12 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                     true => self.sample.read(),
                 },
             );
+            if size_of::<K>() == 8 && sample().suits_radix == 0 {
+                if thread::index_1d() == 0 {
+                    self.schedule.write(Schedule::empty(&sample()));
+                }
+                return;
+            }
             let (window, order, input) = (sample().window, self.ranking.order, self.input.at(row * self.len));
             let mut quad = thread::index_1d();
             while quad < self.status_quads {
@@ -145,7 +152,6 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                 },
             );
             // The work on each key limits the speed, so each case has a loop that does the least that it can.
-            // 8-byte keys are sampled only when they have no values, and then their zeros are not tied.
             macro_rules! count_all {
                 ($lowest:literal, |$bits:ident| $digits:expr) => {
                     TileLoader::for_each(
@@ -161,8 +167,10 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
             }
             if size_of::<K>() == 8 && sample().top_half_suffices && order.is_identity() {
                 count_all!(4, |bits| window.known_by_bits().digits(window.ties.clamp(bits)));
-            } else if size_of::<K>() == 8 && sample().top_half_suffices {
+            } else if size_of::<K>() == 8 && sample().top_half_suffices && !window.ties.any() {
                 count_all!(4, |bits| window.digits(window.ties.clamp(order.encode(bits))));
+            } else if size_of::<K>() == 8 && sample().top_half_suffices {
+                count_all!(4, |bits| window.digits(window.ties.join(order.encode(bits))));
             } else if size_of::<K>() >= 4 && order.is_identity() && window.is_whole() {
                 count_all!(0, |bits| bits);
             } else {

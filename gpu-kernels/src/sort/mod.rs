@@ -1,7 +1,7 @@
 //! Sorts numbers, as the unsigned radix keys of [`crate::ops::key`].
 //!
-//! Small inputs take one launch: [`SortRows`] merges rows that fit a block, and [`SortFew`] ranks a few
-//! thousand keys by enumeration. Anything longer takes a least-significant-digit radix sort with 8-bit
+//! [`SortFew`] ranks a few thousand keys by enumeration, `counting.rs` only counts keys of one or two bytes, and [`segmented`] takes
+//! segments, short rows and the 8-byte keys that would need many passes. Anything else takes a least-significant-digit radix sort with 8-bit
 //! digits, which is Onesweep (Adinets and Merrill, 2022). Its launches are, in order:
 //!
 //! | Kernel | File | Work |
@@ -19,8 +19,7 @@
 //!   *bucket* is the keys that agree in their top digits. If a few such digits leave buckets that fit
 //!   shared memory, only those digits take passes, still from the least significant of them up. A `Window`
 //!   rescales the keys, so that the top digits split them evenly. The sample and the last two kernels run
-//!   only where this might apply: one long row of 4- or 8-byte keys only, or of 4-byte keys with 4-byte
-//!   values.
+//!   only where this might apply: one long row of 8-byte keys, or of 4-byte keys alone or with 4-byte values.
 //!
 //! The device makes both choices. The host queues every launch that might be needed, and a launch that the
 //! schedule leaves out ends at once.
@@ -28,21 +27,24 @@
 //! Three words recur. A *number* is an element as the caller stores it. Its *key* is the unsigned integer
 //! that sorts in the wanted order. Its *digits* are the bytes of the key once the window has rescaled it.
 
+mod buffers;
+mod counting;
 mod few;
 mod histogram;
 mod local;
 mod onesweep;
-mod rows;
 mod sample;
 mod schedule;
+pub mod segmented;
 mod top_k;
 mod window;
 
+pub use buffers::Buffers;
+pub use counting::{KeyEnds, RepeatKeys};
 pub use few::SortFew;
 pub use histogram::SortHistogram;
 pub use local::{Buckets, LocalSort};
 pub use onesweep::{EPOCHS, FloatKeysOnly, PORTION, Pairs, Pass, Payload, SortPass, pass_shared_bytes};
-pub use rows::{SortRows, Sortable, most_row_threads};
 pub use sample::{SortSample, sampled};
 pub use schedule::{Sample, Schedule};
 pub use top_k::TopKIndices;

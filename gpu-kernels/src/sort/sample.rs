@@ -8,13 +8,13 @@ use super::{Sample, Window};
 use crate::collective::merge::{MOST_ITEMS, Merger};
 use crate::collective::{block, network};
 use crate::ops::key::{Key, Ranking};
-use crate::tuning::{ROW_ITEMS, SAMPLES};
+use crate::tuning::{SAMPLE_ITEMS, SAMPLES};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{steps, thread, unroll};
 
-const THREADS: usize = SAMPLES / ROW_ITEMS;
+const THREADS: usize = SAMPLES / SAMPLE_ITEMS;
 /// The most samples that one bucket may hold. A fuller bucket would keep one block of the local sort busy for
 /// too long.
 const MOST_IN_BUCKET: usize = 6;
@@ -46,6 +46,8 @@ pub struct SortSample<K> {
     pub ranking: Ranking<K>,
     /// The most keys of a bucket that fits shared memory.
     pub capacity: f32,
+    /// Whether a sample sort is queued, to take keys that would need many passes.
+    pub has_sample_sort: bool,
 }
 
 impl<K: Key> SortSample<K> {
@@ -58,14 +60,14 @@ impl<K: Key> SortSample<K> {
     /// The whole block calls it, after a barrier that follows the writing of all of `sorted`.
     #[inline(always)]
     unsafe fn bucket_sizes(&self, sorted: Shared<'_, K>, window: &Window<K>) -> [f32; 8] {
-        let first = thread::thread_idx_x() as usize * ROW_ITEMS;
+        let first = thread::thread_idx_x() as usize * SAMPLE_ITEMS;
         // For each byte, the pairs of samples that agree in it and all above it. An overfull bucket makes the
         // count infinite.
         let mut pairs = [0f32; 8];
         // SAFETY: only places below `SAMPLES` are read, and nothing writes them. Every thread reaches the
         // reduction.
         unsafe {
-            for place in steps(first..first + ROW_ITEMS, 1) {
+            for place in steps(first..first + SAMPLE_ITEMS, 1) {
                 let digits = |place: usize| window.digits(sorted.read(place));
                 for gap in steps(1..(MOST_IN_BUCKET + 1).min(SAMPLES - place), 1) {
                     let agreed = (digits(place) ^ digits(place + gap)).zeros_above() as usize / 8;
@@ -96,17 +98,17 @@ unsafe impl<K: Key> Kernel for SortSample<K> {
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let first = thread::thread_idx_x() as usize * ROW_ITEMS;
+        let first = thread::thread_idx_x() as usize * SAMPLE_ITEMS;
         let sorter = Merger { tile: shared::dynamic(0, SAMPLES), less: |a: K, b: K| a < b };
         // SAFETY: `sampled` gives indices below `len`. Each thread writes its own places of the tile, every
         // thread reaches the merge and the reductions, and only thread 0 writes the result.
         unsafe {
             let mut keys = [K::ZERO; MOST_ITEMS];
-            unroll!(i in ROW_ITEMS => keys[i] = self.input.at(sampled(first + i, self.len, self.salt)).read());
-            unroll!(i in ROW_ITEMS => keys[i] = self.ranking.rank(keys[i]));
-            network::sort::<K, ROW_ITEMS, false>(&mut keys);
-            sorter.put(first as u32, SAMPLES as u32, ROW_ITEMS, &keys);
-            sorter.merge_groups(first as u32, THREADS as u32, SAMPLES as u32, ROW_ITEMS);
+            unroll!(i in SAMPLE_ITEMS => keys[i] = self.input.at(sampled(first + i, self.len, self.salt)).read());
+            unroll!(i in SAMPLE_ITEMS => keys[i] = self.ranking.rank(keys[i]));
+            network::sort::<K, SAMPLE_ITEMS, false>(&mut keys);
+            sorter.put(first as u32, SAMPLES as u32, SAMPLE_ITEMS, &keys);
+            sorter.merge_groups(first as u32, THREADS as u32, SAMPLES as u32, SAMPLE_ITEMS);
 
             let end = |end: usize, inner: usize| [sorter.tile.read(end), sorter.tile.read(inner)];
             let (low, high) = (end(0, TAIL), end(SAMPLES - 1, SAMPLES - 1 - TAIL));
@@ -123,8 +125,19 @@ unsafe impl<K: Key> Kernel for SortSample<K> {
             // The local sort costs about as much as a pass, so it must replace the two lowest bytes at least.
             // The factor allows for the estimate's noise; the schedule decides, from exact counts.
             let suits_local_sort = bucket_sizes[2] <= 1.4 * self.capacity;
+            // The sample sort costs about as much as four passes.
+            let mut suits_radix = true;
+            if size_of::<K>() == 8 && self.has_sample_sort {
+                let mut varying = 0u32;
+                unroll!(i in SAMPLE_ITEMS => unroll!(byte in size_of::<K>() => {
+                    varying |= u32::from((keys[i] ^ low[0]).digit(byte as u32) != 0) << byte;
+                }));
+                suits_radix = block::reduce(varying, |a, b| a | b).count_ones() <= 4
+                    || bucket_sizes[5] <= self.capacity;
+            }
             if first == 0 {
                 self.sample.write(Sample {
+                    suits_radix: suits_radix.into(),
                     window: if suits_local_sort { window } else { Window::whole(self.ranking.ties) },
                     bucket_sizes,
                     suits_local_sort,

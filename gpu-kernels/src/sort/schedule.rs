@@ -8,6 +8,8 @@ use warpcraft_std::fast;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Sample<K> {
+    /// Zero if the sample sort takes the keys, and the radix sort leaves them alone. It comes first, as that sort's veto.
+    pub(super) suits_radix: u32,
     /// The range that the keys lie in, and how they become digits.
     pub(super) window: Window<K>,
     /// For each byte, the size of a typical key's bucket if that byte and those above it take passes. It is
@@ -35,6 +37,12 @@ pub struct Schedule<K> {
 }
 
 impl<K: Key> Schedule<K> {
+    /// No pass, and no local sort.
+    #[inline(always)]
+    pub(super) fn empty(sample: &Sample<K>) -> Self {
+        Self { window: sample.window, bytes: 0, lowest_byte: 0, sorts_locally: false }
+    }
+
     /// Schedules a sort of `len` keys, with passes by the fewest top bytes that leave buckets of at most
     /// `capacity` keys.
     ///

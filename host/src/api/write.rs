@@ -262,7 +262,7 @@ pub trait DataMut<T>: Data<T> + Sink {
 
     /// Sorts each segment: the elements from one offset up to the next, in row-major order.
     ///
-    /// The offsets must start at 0, never fall, and end at the length. Otherwise the elements are left in some order, and
+    /// The offsets must start at 0, never fall, and end at the length. Otherwise nothing moves, and
     /// the next wait is an error.
     ///
     /// ```

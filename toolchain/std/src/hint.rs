@@ -128,6 +128,28 @@ pub fn less_borrow(total: u32, [a, b]: [u64; 2], #[allow(unused_variables)] wide
     total.wrapping_sub((a < b).into())
 }
 
+/// The two numbers, swapped if `swaps`. It chooses a half at a time, since both compilers make a choice by a comparison into a
+/// minimum and a maximum, which for 8 bytes each compare again.
+#[inline(always)]
+pub fn swap_halves(a: u64, b: u64, swaps: bool) -> (u64, u64) {
+    #[cfg(target_arch = "nvptx64")]
+    {
+        let (mut a, mut b) = (a, b);
+        // SAFETY: arithmetic on registers.
+        unsafe {
+            core::arch::asm!(
+                "{{ .reg .pred p; .reg .b32 h<6>; setp.ne.u32 p, {2}, 0; mov.b64 {{h0, h1}}, {0}; mov.b64 {{h2, h3}}, {1};",
+                "selp.b32 h4, h2, h0, p; selp.b32 h5, h3, h1, p; selp.b32 h2, h0, h2, p; selp.b32 h3, h1, h3, p;",
+                "mov.b64 {0}, {{h4, h5}}; mov.b64 {1}, {{h2, h3}}; }}",
+                inout(reg64) a, inout(reg64) b, in(reg32) u32::from(swaps), options(pure, nomem, nostack)
+            );
+        }
+        (a, b)
+    }
+    #[cfg(not(target_arch = "nvptx64"))]
+    if swaps { (b, a) } else { (a, b) }
+}
+
 /// `1 / x` for an `x` from 1 to 2¹²⁰, correctly rounded. It is the GPU's own sequence, less the branch for other numbers.
 #[inline(always)]
 pub fn recip_of_normal(x: f32) -> f32 {

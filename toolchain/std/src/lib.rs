@@ -27,7 +27,7 @@ pub mod warp;
 pub mod print;
 pub use hint::{
     add_bytes, always_inline, byte_of, less_borrow, no_unroll, opaque_zero, optimisation_barrier,
-    optimisation_barrier_wide, recip_of_normal, saturating_u32, steps, word_of,
+    optimisation_barrier_wide, recip_of_normal, saturating_u32, steps, swap_halves, word_of,
 };
 #[cfg(not(target_arch = "nvptx64"))]
 pub use std::println;

@@ -130,6 +130,62 @@ pub fn is_before<T>(a: Shared<'_, T>, b: Shared<'_, T>) -> bool {
     a.offset < b.offset
 }
 
+/// A place in an array, and a direction to step in. Both are one word: the offset, negated if it goes backwards.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a, T> {
+    all: Shared<'a, T>,
+    signed: i32,
+}
+
+impl<'a, T: Copy> Cursor<'a, T> {
+    /// A cursor at element `index`. The array must not start the shared memory.
+    #[inline(always)]
+    pub fn new(all: Shared<'a, T>, index: u32, backwards: bool) -> Self {
+        let offset = (all.offset + index * size_of::<T>() as u32) as i32;
+        Self { all, signed: if backwards { -offset } else { offset } }
+    }
+
+    /// The cursor one step on.
+    #[inline(always)]
+    pub fn next(self) -> Self {
+        Self { signed: self.signed + size_of::<T>() as i32, ..self }
+    }
+
+    /// Another cursor into the same array if `takes_other`, and else this one.
+    #[inline(always)]
+    pub fn or(self, other: Self, takes_other: bool) -> Self {
+        Self { signed: if takes_other { other.signed } else { self.signed }, ..self }
+    }
+
+    /// The elements from the cursor's on.
+    #[inline(always)]
+    fn rest(self) -> Shared<'a, T> {
+        let offset = (crate::optimisation_barrier(self.signed as u32) as i32).unsigned_abs();
+        let skipped = offset.wrapping_sub(self.all.offset) / size_of::<T>() as u32;
+        Shared { offset, len: self.all.len.saturating_sub(skipped), ..self.all }
+    }
+
+    /// Reads its element.
+    ///
+    /// # Safety
+    /// As for [`Shared::read`].
+    #[inline(always)]
+    pub unsafe fn read(self) -> T {
+        // SAFETY: the element is in bounds and written, and no write races with this.
+        unsafe { self.rest().read(0) }
+    }
+
+    /// Writes its element.
+    ///
+    /// # Safety
+    /// As for [`Shared::write`].
+    #[inline(always)]
+    pub unsafe fn write(self, value: T) {
+        // SAFETY: the element is in bounds, and no other access races with this.
+        unsafe { self.rest().write(0, value) }
+    }
+}
+
 /// One slot of up to 16 bytes for each warp, which the block collectives use.
 #[inline(always)]
 pub fn reserved<'a, T>() -> Shared<'a, T> {

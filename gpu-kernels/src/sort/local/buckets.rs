@@ -15,8 +15,6 @@ pub struct Buckets<K> {
     /// The keys in the caller's buffer, where an even number of passes leaves them, and in the alternate
     /// buffer.
     pub keys: [Global<K>; 2],
-    /// The values in the same two buffers, if there are any.
-    pub values: [Global<K>; 2],
     /// What the histogram decided.
     pub schedule: Global<Schedule<K>>,
     /// Receives where each block's keys start.

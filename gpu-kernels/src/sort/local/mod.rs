@@ -21,7 +21,8 @@ mod pairs;
 
 pub use buckets::Buckets;
 
-use super::Schedule;
+use super::{Buffers, Schedule};
+use crate::io::indices::Indices;
 use crate::ops::key::{Key, KeyOrder};
 use buckets::buffer;
 use chunk::ChunkSorter;
@@ -30,12 +31,16 @@ use warpcraft_std::number::Number;
 use warpcraft_std::{no_unroll, opaque_zero, thread, unroll};
 
 /// Each block sorts its share of the buckets, a chunk at a time. It may have any power of two of threads from
-/// 32 on. With `PAIRED`, keys of 4 bytes have values of 4 bytes.
+/// 32 on. With `PAIRED`, the keys have values that are no wider.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct LocalSort<K, const PAIRED: bool> {
     /// The keys, and their division among the blocks.
     pub buckets: Buckets<K>,
+    /// Any values, in the same two buffers as the keys.
+    pub values: [Indices; 2],
+    /// Where the sorted pairs go. It is the even buffer, but for an argsort of 8-byte keys, whose keys may then be null.
+    pub output: Buffers<K>,
     /// Decodes keys that have no values, which the passes leave encoded.
     pub order: KeyOrder<K>,
 }
@@ -47,6 +52,29 @@ impl<K: Key, const PAIRED: bool> LocalSort<K, PAIRED> {
     /// The shared memory of a block with this many threads.
     pub fn shared_bytes(threads: usize) -> usize {
         ChunkSorter::<K>::shared_bytes(threads)
+    }
+
+    /// The buffer of this parity.
+    #[inline(always)]
+    fn arrays(&self, parity: u32) -> Buffers<K> {
+        let [even, odd] = self.values;
+        let values = Indices {
+            first: buffer([even.first, odd.first], parity),
+            wide: size_of::<K>() == 8 && even.wide,
+        };
+        Buffers { keys: buffer(self.buckets.keys, parity), values }
+    }
+
+    /// The output if `is_sorted`, and else the even buffer.
+    #[inline(always)]
+    fn target(&self, is_sorted: bool) -> Buffers<K> {
+        let (even, output) = (self.arrays(0), &self.output);
+        if size_of::<K>() < 8 || !PAIRED {
+            return even;
+        }
+        let first = buffer([even.values.first, output.values.first], is_sorted.into());
+        let wide = if is_sorted { output.values.wide } else { even.values.wide };
+        Buffers { keys: buffer([even.keys, output.keys], is_sorted.into()), values: Indices { first, wide } }
     }
 
     /// The key of an element as the passes left it: a number if `PAIRED`, and else a key already.
@@ -82,7 +110,7 @@ impl<K: Key, const PAIRED: bool> LocalSort<K, PAIRED> {
                     from.at(ahead).prefetch();
                 }
                 if PAIRED && ahead < present as usize {
-                    buffer(buckets.values, parity).at(start + ahead).prefetch();
+                    self.arrays(parity).values.prefetch(start + ahead);
                 }
             });
             let first = self.rank(first);

@@ -9,6 +9,7 @@ use super::buckets::buffer;
 use super::chunk::{BINS_START, ChunkSorter, STATE};
 use crate::collective::merge::merge_path;
 use crate::ops::key::Key;
+use crate::sort::Buffers;
 use core::ops::Range;
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{no_unroll, steps, thread, unroll};
@@ -49,24 +50,20 @@ impl<K: Key, const PAIRED: bool> Span<'_, K, PAIRED> {
             .rank(unsafe { buffer(self.kernel.buckets.keys, self.parity).at(self.start + index).read() })
     }
 
-    /// Copies element `index` to `place` in the buffer of this `parity`, and applies `change` to its key.
+    /// Copies element `index` to `place` in other arrays, and applies `change` to its key.
     ///
     /// # Safety
     /// Both are below `len`. No other thread writes the source, or touches the target.
     #[inline(always)]
-    unsafe fn copy(&self, index: usize, parity: u32, place: usize, change: impl Fn(K) -> K) {
-        let buckets = &self.kernel.buckets;
-        let from = self.start + index;
-        let to = self.start + place;
+    unsafe fn copy(&self, index: usize, to: Buffers<K>, place: usize, change: impl Fn(K) -> K) {
+        let (from, index, place) = (self.kernel.arrays(self.parity), self.start + index, self.start + place);
         // SAFETY: both elements are within the span, and no other thread races with either access.
         unsafe {
-            buffer(buckets.keys, parity)
-                .at(to)
-                .write(change(buffer(buckets.keys, self.parity).at(from).read()));
+            if !PAIRED || to.keys.address() != 0 {
+                to.keys.at(place).write(change(from.keys.at(index).read()));
+            }
             if PAIRED {
-                buffer(buckets.values, parity)
-                    .at(to)
-                    .write(buffer(buckets.values, self.parity).at(from).read());
+                to.values.write(place, from.values.read(index));
             }
         }
     }
@@ -120,7 +117,7 @@ impl<K: Key, const PAIRED: bool> Span<'_, K, PAIRED> {
                 } else {
                     above
                 };
-                self.copy(index, self.parity + 1, place, |key| key);
+                self.copy(index, self.kernel.arrays(self.parity + 1), place, |key| key);
                 (below, equal) = (below + usize::from(rank < pivot), equal + usize::from(rank == pivot));
             }
             thread::sync_threads();
@@ -148,7 +145,12 @@ impl<K: Key, const PAIRED: bool> Span<'_, K, PAIRED> {
                 for place in steps(first..end.min(first + step), 1) {
                     let b = middle + place - a;
                     let takes_b = b < end && (a == middle || self.rank(b) < self.rank(a));
-                    self.copy(if takes_b { b } else { a }, self.parity + 1, place, |key| key);
+                    self.copy(
+                        if takes_b { b } else { a },
+                        self.kernel.arrays(self.parity + 1),
+                        place,
+                        |key| key,
+                    );
                     a += usize::from(!takes_b);
                 }
             }
@@ -156,7 +158,7 @@ impl<K: Key, const PAIRED: bool> Span<'_, K, PAIRED> {
         }
     }
 
-    /// Leaves the span in the caller's buffer, as numbers.
+    /// Leaves the span in the output, as numbers.
     ///
     /// # Safety
     /// The whole block calls it, after a barrier that follows the writing of the span.
@@ -165,7 +167,9 @@ impl<K: Key, const PAIRED: bool> Span<'_, K, PAIRED> {
         // SAFETY: each index belongs to one thread.
         unsafe {
             for index in steps(self.thread().0..self.len, self.thread().1) {
-                self.copy(index, 0, index, |key| if PAIRED { key } else { self.kernel.order.decode(key) });
+                self.copy(index, self.kernel.target(true), index, |key| {
+                    if PAIRED { key } else { self.kernel.order.decode(key) }
+                });
             }
         }
     }

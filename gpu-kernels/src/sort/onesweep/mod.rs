@@ -100,11 +100,11 @@ impl Payload for u32 {
 }
 
 impl Payload for u64 {
-    const BY_VALUE: bool = false;
+    const BY_VALUE: bool = true;
 }
 
 /// No payload, like `()`, but for keys that may have a window by value. The code for that slows a pass by up
-/// to 4%, so other keys use `()`. It is not compiled for [`Shape::Small`].
+/// to 4%, so other keys use `()`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FloatKeysOnly;

@@ -1,6 +1,6 @@
 //! Numbers as unsigned keys. Their type travels as data, so that one kernel serves each width.
 
-use warpcraft_kernels::ops::key::{Key, Ranking};
+use warpcraft_kernels::ops::key::{Key, Ranking, Ties};
 use warpcraft_std::number::{Kind, Number};
 
 /// How the bits of a column are to be ordered.
@@ -21,6 +21,13 @@ impl KeyFormat {
 
     pub(crate) fn ranking<K: Key>(self) -> Ranking<K> {
         Ranking::new(self.kind, self.descending)
+    }
+
+    /// The ranking for a sort. A stable one needs both zeros to have one key, and all NaNs another. Without values that work is
+    /// left out, and the order among zeros and among NaNs is open.
+    pub(crate) fn sort_ranking<K: Key>(self, has_values: bool) -> Ranking<K> {
+        let ranking = self.ranking();
+        if has_values { ranking } else { Ranking { ties: Ties::NONE, ..ranking } }
     }
 }
 

@@ -2,25 +2,28 @@
 //!
 //! This file brings the data into flat rows, and [`Sort::run`] chooses the method:
 //!
-//! | Rows | Method | File |
+//! | Keys | Method | File |
 //! |---|---|---|
-//! | One of a few thousand keys | Enumeration sort: each key counts the keys before it | `few.rs` |
-//! | Short enough for one block | Merge sort in shared memory | `rows.rs` |
-//! | Longer | Onesweep radix sort (Adinets and Merrill, 2022), with a local sort in place of the low digits | `radix.rs` |
+//! | One row of a few thousand | Enumeration sort: each key counts the keys before it | `few.rs` |
+//! | One row of 1 or 2 bytes, with no values | Counting sort | `counting.rs` |
+//! | In segments, in rows that fit a block, or of 8 bytes in several rows | Merge sort in shared memory, after a sample sort's partitions | `segmented/` |
+//! | Any others | Onesweep radix sort (Adinets and Merrill, 2022), with a local sort in place of the low digits | `radix.rs` |
 //!
-//! Values of 4 or 8 bytes go through the radix sort with their keys. Any others are gathered by an argsort.
+//! The radix sort hands a long row of skewed 8-byte keys to the sample sort. One column of values of 4 or 8 bytes moves with its keys. Any others are gathered afterwards.
 
+mod counting;
 mod cpu;
 mod few;
 mod plan;
 mod radix;
-mod rows;
+mod segmented;
 mod top_k;
 
 pub(crate) use top_k::top_k;
 
 use crate::algorithms::common::keys::{KeyFormat, by_width};
-use crate::algorithms::group::segments::{check_offsets, segments_of};
+use crate::algorithms::group::segments::check_offsets;
+use crate::algorithms::map::generate;
 use crate::algorithms::permute::contiguous::{ContiguousInput, ContiguousOutput};
 use crate::algorithms::permute::copy;
 use crate::algorithms::permute::indexed::Picking;
@@ -34,6 +37,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use crate::runtime::device::hooks::{SortPath, record_sort};
 use warpcraft_kernels::io::indices::Indices;
+use warpcraft_kernels::ops::generators::Arange;
 use warpcraft_std::global::Global;
 
 /// Flat data as `count` rows of `len` elements, each of which is sorted by itself.
@@ -61,6 +65,8 @@ struct Sort<'a> {
     arrays: Arrays<'a>,
     format: KeyFormat,
     rows: Rows,
+    /// Any offsets that divide the one row into segments. There is at least one, and they have not been checked.
+    offsets: Option<FlatColumn<'a>>,
 }
 
 impl<'a> Sort<'a> {
@@ -72,7 +78,7 @@ impl<'a> Sort<'a> {
             Arrays::Indices { keys, indices, sorted } =>
                 fits(keys) && fits(indices) && sorted.as_deref().is_none_or(fits),
         });
-        Self { arrays, format, rows }
+        Self { arrays, format, rows, offsets: None }
     }
 
     fn keys(&self) -> &Elements<'a> {
@@ -91,30 +97,43 @@ impl<'a> Sort<'a> {
         }
     }
 
-    /// Chooses the method, and queues it. Only the radix sort moves values and writes sorted keys beside
-    /// indices.
+    /// Chooses the method, and queues it.
     fn run(mut self) -> Result<()> {
-        let (keys, rows) = (*self.keys(), self.rows);
-        let has_values = matches!(self.arrays, Arrays::Pairs { .. });
-        let has_indices = matches!(self.arrays, Arrays::Indices { .. });
+        let (keys, rows, tuning) = (*self.keys(), self.rows, self.keys().device.limits().tuning);
+        let has_values = !matches!(self.arrays, Arrays::Keys(_));
+        let is_one_row = rows.count == 1 && self.offsets.is_none();
         if keys.len() == 0 {
-            return Ok(());
+            return self.offsets.map_or(Ok(()), |offsets| check_offsets(offsets, 0));
         }
-        let path = if keys.device.is_cpu() {
+        if keys.device.is_cpu() {
             by_width!(keys.size, K => cpu::sort::<K>(&mut self))?;
-            SortPath::Cpu
-        } else if !has_values && few::fit(&keys, rows) {
+            return record_sort(|| Ok(SortPath::Cpu));
+        }
+        if is_one_row && few::fit(&keys) {
             by_width!(keys.size, K => few::sort::<K>(&mut self), 4 u32, _ u64)?;
-            SortPath::Few
-        } else if !has_values && rows::fit(&keys, rows, has_indices) {
-            rows::sort(&mut self)?;
-            SortPath::Rows
-        } else {
-            return radix::sort(self);
+            record_sort(|| Ok(SortPath::Few))?;
+            let Arrays::Indices { keys, indices, sorted: Some(sorted) } = self.arrays else { return Ok(()) };
+            return Picking::within_rows(indices.as_read(), rows.count, rows.len).gather(keys, sorted);
+        }
+        let is_counted = is_one_row && keys.size < 4 && rows.len >= tuning.counting_from[keys.size - 1];
+        // A radix sort of 8-byte keys takes eight passes, unless it has one row that is long enough for a local sort.
+        let takes_sample_sort = match has_values {
+            true => keys.size == 8 && (!is_one_row || rows.len < tuning.sample_sort_below),
+            false => !is_one_row && segmented::suits_keys_alone(&keys),
         };
-        record_sort(|| Ok(path))?;
-        let Arrays::Indices { keys, indices, sorted: Some(sorted) } = self.arrays else { return Ok(()) };
-        Picking::within_rows(indices.as_read(), rows.count, rows.len).gather(keys, sorted)
+        match self.arrays {
+            Arrays::Keys(keys) if is_counted => {
+                by_width!(keys.size, K => counting::sort::<K>(keys, self.format), 1 u8, _ u16)?;
+                record_sort(|| Ok(SortPath::Counting))
+            }
+            _ if self.offsets.is_some()
+                || segmented::are_short(&keys, rows, has_values)
+                || takes_sample_sort =>
+            {
+                segmented::sort(&mut self)
+            }
+            _ => radix::sort(self),
+        }
     }
 }
 
@@ -151,42 +170,50 @@ fn order_of(keys: FlatColumn<'_>, format: KeyFormat, rows: Rows) -> Result<Scrat
     Ok(order)
 }
 
-/// Puts each row of the values and of the keys in the order that indices give.
-fn reorder<'a>(keys: FlatColumnMut<'a>, values: Values<'a>, order: FlatColumn<'_>, rows: Rows) -> Result<()> {
+/// Sorts each row of keys, or each segment of the one row, and moves any values with them.
+fn sort_pairs<'a>(
+    mut keys: FlatColumnMut<'a>,
+    format: KeyFormat,
+    rows: Rows,
+    offsets: Option<FlatColumn<'_>>,
+    mut values: Values<'a>,
+) -> Result<()> {
+    let run = |arrays: Arrays<'_>| Sort { offsets, ..Sort::new(arrays, format, rows) }.run();
+    match &values[..] {
+        [] => return run(Arrays::Keys(keys)),
+        [only] if matches!(only.size, 4 | 8) && only.unit() == only.size => {
+            return run(Arrays::Pairs { keys, values: values.remove(0) });
+        }
+        _ => {}
+    }
+    let (device, len) = (keys.device, keys.len());
     let widest = values.iter().fold(keys.size, |widest, column| widest.max(column.size));
-    let mut buffer = Buffer::new(order.device, order.len(), widest, Memory::Device)?;
+    let claim = || Buffer::new(device, len, widest, Memory::Device);
+    if offsets.is_none() {
+        let order = order_of(keys.as_read(), format, rows)?;
+        return reorder(values.into_iter().chain([keys]), order.column(), rows, claim()?);
+    }
+    // Segments have no argsort, so the keys move with their indices. Nothing may be allocated after that.
+    let (buffer, mut order) = (claim()?, Scratch::flat(device, index_size(device, len), len)?);
+    by_width!(order.column().size, I => generate::<_, (I,), 1>(Arange::<I>::default(), order.operands_mut().strided()), 4 u32, _ u64)?;
+    run(Arrays::Pairs { keys: keys.as_write(), values: order.column_mut() })?;
+    reorder(values, order.column(), rows, buffer)
+}
+
+/// Puts each row of some columns in the order that indices give, by way of a buffer that holds any of them.
+fn reorder<'a>(
+    columns: impl IntoIterator<Item = FlatColumnMut<'a>>,
+    order: FlatColumn<'_>,
+    rows: Rows,
+    mut buffer: Buffer,
+) -> Result<()> {
     let picking = Picking::within_rows(order, rows.count, rows.len);
-    for column in values.into_iter().chain([keys]).filter(|column| column.len() > 0) {
+    for column in columns.into_iter().filter(|column| column.len() > 0) {
         let mut moved = FlatColumnMut::of_buffer_mut(&mut buffer, column.size, Layout::flat(order.len()));
         picking.gather(column.as_read(), moved.as_write())?;
         copy(column.strided(), moved.into_read().strided())?;
     }
     Ok(())
-}
-
-/// Sorts each row of keys, and moves any values with them.
-fn sort_pairs<'a>(
-    keys: FlatColumnMut<'a>,
-    format: KeyFormat,
-    rows: Rows,
-    mut values: Values<'a>,
-) -> Result<()> {
-    let suits_radix = |values: &Elements<'_>| {
-        matches!(values.size, 4 | 8)
-            && values.unit() == values.size
-            && !keys.device.is_cpu()
-            && !rows::fit(&keys, rows, true)
-    };
-    match &values[..] {
-        [] => Sort::new(Arrays::Keys(keys), format, rows).run(),
-        [only] if suits_radix(only) => {
-            Sort::new(Arrays::Pairs { keys, values: values.remove(0) }, format, rows).run()
-        }
-        _ => {
-            let order = order_of(keys.as_read(), format, rows)?;
-            reorder(keys, values, order.column(), rows)
-        }
-    }
 }
 
 /// Has `work` change keys and any values as flat rows along an axis.
@@ -214,7 +241,7 @@ pub(crate) fn sort(
     values: Option<OperandsMut<'_>>,
     axis: Option<usize>,
 ) -> Result<()> {
-    as_flat_rows(keys, values, axis, |keys, rows, values| sort_pairs(keys, format, rows, values))
+    as_flat_rows(keys, values, axis, |keys, rows, values| sort_pairs(keys, format, rows, None, values))
 }
 
 /// Writes the indices that would sort stably, along an axis or in row-major order. They have the keys' shape.
@@ -230,21 +257,15 @@ pub(crate) fn argsort(
         .write(|indices| argsort_rows(keys.column(), format, rows, indices.into_column()))
 }
 
-/// Sorts each segment stably: first all the keys, and then by segment. Bad offsets still give a permutation.
+/// Sorts each segment stably. If an offset is bad, nothing moves.
 pub(crate) fn sort_segments(
     keys: ColumnMut<'_>,
     format: KeyFormat,
     values: Option<OperandsMut<'_>>,
     offsets: Column<'_>,
 ) -> Result<()> {
-    let (device, segments) = (offsets.device, offsets.len() - 1);
     let offsets = ContiguousInput::of(offsets)?;
     as_flat_rows(keys, values, None, |keys, rows, values| {
-        let mut order = order_of(keys.as_read(), format, rows)?;
-        let mut owners = Scratch::flat(device, index_size(device, segments), rows.len)?;
-        segments_of(offsets.column(), order.column(), owners.column_mut())?;
-        sort_pairs(owners.column_mut(), KeyFormat::UNSIGNED, rows, Values::from_iter([order.column_mut()]))?;
-        reorder(keys, values, order.column(), rows)?;
-        check_offsets(offsets.column(), rows.len)
+        sort_pairs(keys, format, rows, Some(offsets.column()), values)
     })
 }

@@ -18,6 +18,8 @@ pub(super) struct Request {
     pub(super) has_floats: bool,
     /// Whether the keys and values are sorted where they are. Otherwise the values are indices.
     pub(super) in_place: bool,
+    /// The bytes at the front of the scratch that another sort uses in this one's place, if the sample says so.
+    pub(super) lent: usize,
 }
 
 /// The launch of the local sort.
@@ -40,11 +42,16 @@ impl Local {
         // Floats are seldom uniform: a normal distribution's middle is four times as dense.
         let room = if request.has_floats { 5 * bucket } else { 2 * bucket + bucket / 32 };
         // A chunk of pairs is sorted in one round if a position and a key's distance from the lowest fit a
-        // word together. For uniform keys that limits the block to about √len / 48 threads.
+        // word together. For uniform keys that limits the block to about √len / 48 threads, or twice that for 8-byte keys.
         let fewest = match request.value_size {
             0 => limits.tuning.local_sort_threads,
-            _ => limits.tuning.local_sort_threads.min(1 << (len.isqrt() / 48).max(32).ilog2()),
+            _ => limits
+                .tuning
+                .local_sort_threads
+                .min(1 << (len.isqrt() * size_of::<K>() / 192).max(32).ilog2()),
         };
+        let fit_twice = LocalSort::<K, false>::shared_bytes(fewest) <= limits.shared_bytes_of_two();
+        let fewest = if fit_twice { fewest } else { (fewest / 2).max(32) };
         let mut threads = fewest;
         while threads * items <= room
             && threads < 1024
@@ -105,19 +112,25 @@ impl Plan {
         let all = rows.count * rows.len;
         let tuned = |shape: Shape| tuning::sort_pass(shape, size, value_size);
         let tile = |shape: Shape| tuned(shape).threads * tuned(shape).items;
-        let suits = (value_size == 0 && size >= 4) || (Pairs::suit(size, value_size) && in_place);
+        let suits =
+            size == 8 || (value_size == 0 && size == 4) || (Pairs::suit(size, value_size) && in_place);
         let sorts_locally = suits && rows.count == 1 && all >= limits.tuning.local_sort_from;
-        let shape = match limits.tuning.shape {
-            _ if size < 4 => Shape::Portable,
-            shape
-                if !sorts_locally
-                    && (all < limits.tuning.small_below * limits.multiprocessors
-                        || rows.len < 2 * tile(shape)) =>
+        let largest = limits.tuning.shape as usize;
+        let fits_twice = |&shape: &Shape| {
+            pass_shared_bytes(tuned(shape), size, value_size) <= limits.shared_bytes_of_two()
+        };
+        let shapes =
+            Shape::ALL[..=if size < 4 { largest.min(Shape::Portable as usize) } else { largest }].iter();
+        let shape = match shapes.copied().rfind(fits_twice) {
+            _ if size < 4 && value_size == 0 => Shape::Portable,
+            Some(shape)
+                if sorts_locally
+                    || all >= limits.tuning.small_below * limits.multiprocessors
+                        && rows.len >= 2 * tile(shape) =>
             {
-                Shape::Small
+                shape
             }
-            shape if pass_shared_bytes(tuned(shape), size, value_size) <= limits.shared_bytes => shape,
-            _ => Shape::Portable,
+            _ => Shape::Small,
         };
         let portion = PORTION.min(limits.launch_len).next_multiple_of(tile(shape));
         let portions = rows.len.div_ceil(portion);
@@ -152,12 +165,17 @@ impl Plan {
             fallbacks: claim(4),
             status: claim(4 * BINS * tiles),
             spills: [claim(Pairs::SPILL_BYTES), claim(Pairs::SPILL_BYTES)],
-            sample: claim(size_of::<Sample<K>>()),
-            schedule: claim(size_of::<Schedule<K>>()),
             bounds: claim(local.map_or(0, |local| 8 * (local.blocks + 1))),
             alternates: [0, 1].map(|number| {
                 [size, value_size].map(|size| claim(if number < alternates { all * size } else { 0 }))
             }),
+            // These two outlast the other sort's use of the scratch.
+            sample: {
+                let used = claim(0).end;
+                claim(request.lent.saturating_sub(used));
+                claim(size_of::<Sample<K>>())
+            },
+            schedule: claim(size_of::<Schedule<K>>()),
             bytes: claim(0).end,
         }
     }
@@ -167,35 +185,36 @@ impl Plan {
 mod tests {
     use super::*;
 
-    fn check<K: Key>() {
-        let turing = Limits::new(40, 16 << 30, (64 << 10) - 512, 75);
-        for (len, value_size) in [1 << 20, (1 << 28) + 1, (1 << 32) + 1]
+    fn check<K: Key>(limits: &Limits, value_sizes: &[usize]) {
+        for (len, &value_size) in [1 << 20, 1 << 24, (1 << 28) + 1, (1 << 32) + 1]
             .into_iter()
-            .flat_map(|len| [0, 4, 8].map(|size| (len, size)))
+            .flat_map(|len| value_sizes.iter().map(move |size| (len, size)))
         {
+            let rows = Rows { count: 1, len };
             let plan = Plan::new::<K>(
-                Request { rows: Rows { count: 1, len }, value_size, has_floats: true, in_place: true },
-                &turing,
+                Request { rows, value_size, has_floats: true, in_place: true, lent: 0 },
+                limits,
             );
             assert!(plan.bytes as f64 <= 1.15 * (len * (size_of::<K>() + value_size)) as f64);
             assert!(
                 plan.portion - plan.pass.threads * plan.pass.items < PORTION
                     && plan.portion * plan.portions >= len
             );
+            assert!(pass_shared_bytes(plan.pass, size_of::<K>(), value_size) <= limits.shared_bytes_of_two());
+            assert!(4 * plan.copies * SortHistogram::<K>::COUNTERS <= limits.shared_bytes);
+            // A block of the local sort has a multiprocessor to itself only where that saves a pass.
             let local = plan.local.map_or(0, |local| LocalSort::<K, false>::shared_bytes(local.threads));
-            let histogram = 4 * plan.copies * SortHistogram::<K>::COUNTERS;
-            assert!(
-                pass_shared_bytes(plan.pass, size_of::<K>(), value_size).max(local).max(histogram)
-                    <= turing.shared_bytes
-            );
+            assert!(local <= if len <= 1 << 24 { limits.shared_bytes_of_two() } else { limits.shared_bytes });
         }
     }
 
     #[test]
-    fn every_width_keeps_its_scratch_and_shared_memory_limits() {
-        check::<u8>();
-        check::<u16>();
-        check::<u32>();
-        check::<u64>();
+    fn two_blocks_fit_and_the_scratch_keeps_its_limit_on_every_card() {
+        for limits in &Limits::of_assembled_cards() {
+            check::<u8>(limits, &[0, 4, 8]);
+            check::<u16>(limits, &[0, 4, 8]);
+            check::<u32>(limits, &[0, 4, 8]);
+            check::<u64>(limits, &[0, 4, 8]);
+        }
     }
 }

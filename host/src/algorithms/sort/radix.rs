@@ -4,6 +4,7 @@
 //! on the device, and a pass that the schedule leaves out ends at once.
 
 use super::plan::{Local, Plan, Request};
+use super::segmented::{self, Segmented};
 use super::{Arrays, Rows, Sort, index_size};
 use crate::algorithms::common::keys::{KeyFormat, by_width};
 use crate::algorithms::map::each::each;
@@ -15,8 +16,9 @@ use crate::runtime::workspace::Workspace;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use warpcraft_kernels::io::indices::Indices;
 use warpcraft_kernels::map::each::Each;
-use warpcraft_kernels::ops::key::{Key, Ranking, Ties};
+use warpcraft_kernels::ops::key::Key;
 use warpcraft_kernels::sort::{
     BINS, Buckets, EPOCHS, FloatKeysOnly, LocalSort, Pairs, Pass, Payload, Schedule, SortHistogram, SortPass,
     SortSample, pass_shared_bytes,
@@ -56,6 +58,8 @@ struct Radix<'a> {
     results: Option<Results>,
     plan: Plan,
     scratch: Buffer,
+    /// The sort that takes the keys if the sample says so.
+    sample_sort: Option<Segmented<'a>>,
 }
 
 /// One launch of a pass: over all the rows, or over one portion of a row that is too long for that.
@@ -78,13 +82,6 @@ pub(super) fn sort(sort: Sort<'_>) -> Result<()> {
     let workspace =
         (radix.rows.count == 1).then(|| Workspace::claim(radix.device, counter_bytes, 0)).transpose()?;
     radix.queue(workspace)
-}
-
-/// How numbers become keys. `Ties` gives both zeros one key, and all NaNs another, which a stable sort needs. Without
-/// values that work is left out, and the order among zeros and among NaNs is open.
-fn ranking<K: Key>(format: KeyFormat, value_size: usize) -> Ranking<K> {
-    let ranking = format.ranking();
-    if value_size == 0 { Ranking { ties: Ties::NONE, ..ranking } } else { ranking }
 }
 
 impl<'a> Radix<'a> {
@@ -112,8 +109,16 @@ impl<'a> Radix<'a> {
                 (Global::NULL, index_size(device, rows.len).min(indices.size), Some(results))
             }
         };
-        let request =
-            Request { rows, value_size, has_floats: format.kind.is_float(), in_place: results.is_none() };
+        let is_sampled = rows.count == 1 && rows.len >= device.limits().tuning.local_sort_from;
+        let may_be_skewed = is_sampled && value_size == 0 && segmented::suits_keys_alone(sort.keys());
+        let sample_sort = may_be_skewed.then(|| Segmented::new(&mut sort)).transpose()?;
+        let request = Request {
+            rows,
+            value_size,
+            has_floats: format.kind.is_float(),
+            in_place: results.is_none(),
+            lent: sample_sort.as_ref().map_or(0, Segmented::scratch_bytes),
+        };
         let plan = by_width!(key_size, K => Plan::new::<K>(request, device.limits()));
         if plan.local.is_some() {
             load_local_sort(device, key_size, value_size)?;
@@ -129,6 +134,7 @@ impl<'a> Radix<'a> {
             results,
             plan,
             scratch,
+            sample_sort,
         })
     }
 
@@ -161,12 +167,16 @@ impl<'a> Radix<'a> {
                 self.pass(PassLaunch { number, index, count, from, to: targets[number % 2] })?;
             }
         }
-        match (self.plan.local, self.key_size, self.value_size) {
-            (None, ..) => Ok(()),
-            (Some(local), 4, 0) => self.local_sort::<u32, false>(local, alternate),
-            (Some(local), _, 0) => self.local_sort::<u64, false>(local, alternate),
-            (Some(local), ..) => self.local_sort::<u32, true>(local, alternate),
-        }?;
+        if let Some(local) = self.plan.local {
+            by_width!(self.key_size, K => match self.value_size {
+                0 => self.local_sort::<K, false>(local, [targets[1], targets[0]]),
+                _ => self.local_sort::<K, true>(local, [targets[1], targets[0]]),
+            }, 4 u32, _ u64)?;
+        }
+        if let Some(sample_sort) = &self.sample_sort {
+            let veto = self.scratch.global(self.plan.sample.clone());
+            sample_sort.queue(&mut self.scratch, veto)?;
+        }
         record_sort(|| by_width!(self.key_size, K => self.path::<K>()))
     }
 
@@ -174,7 +184,9 @@ impl<'a> Radix<'a> {
     fn path<K: Key>(&self) -> Result<SortPath> {
         let backend = self.device.backend();
         let mut schedule = MaybeUninit::<Schedule<K>>::uninit();
-        let mut fallbacks = 0u32;
+        let (mut fallbacks, mut suits_radix) = (0u32, 1u32);
+        let veto =
+            self.plan.sample.start..self.plan.sample.start + 4 * usize::from(self.sample_sort.is_some());
         // SAFETY: each copy has the size of its target and of its range of the scratch. The targets outlive
         // the wait, which happens even if a copy fails. The histogram has written a whole schedule.
         let schedule = unsafe {
@@ -182,10 +194,16 @@ impl<'a> Radix<'a> {
                 backend.copy(to.expose_provenance(), self.scratch.address + bytes.start, bytes.len())
             };
             let queued = download(schedule.as_mut_ptr().cast(), &self.plan.schedule)
-                .and_then(|()| download((&raw mut fallbacks).cast(), &self.plan.fallbacks));
+                .and_then(|()| download((&raw mut fallbacks).cast(), &self.plan.fallbacks))
+                .and_then(|()| {
+                    if veto.is_empty() { Ok(()) } else { download((&raw mut suits_radix).cast(), &veto) }
+                });
             backend.wait().and(queued)?;
             schedule.assume_init()
         };
+        if let (Some(sample_sort), 0) = (&self.sample_sort, suits_radix) {
+            return Ok(sample_sort.path());
+        }
         Ok(SortPath::Radix(RadixPath {
             shape: self.plan.shape,
             passes: schedule.passes(),
@@ -218,7 +236,8 @@ impl<'a> Radix<'a> {
             len: self.rows.len,
             salt: self.device.limits().salt,
             capacity: local.capacity as f32,
-            ranking: ranking(self.format, self.value_size),
+            has_sample_sort: self.sample_sort.is_some(),
+            ranking: self.format.sort_ranking(self.value_size > 0),
         };
         // SAFETY: a plan with a local sort has one row, which is the input, and room for the sample.
         unsafe {
@@ -248,7 +267,7 @@ impl<'a> Radix<'a> {
             row_blocks: SmallDivisor::new(plan.row_blocks as u32),
             copy_bits: plan.copies.ilog2(),
             capacity: plan.local.map_or(0.0, |local| local.capacity as f32),
-            ranking: ranking(self.format, self.value_size),
+            ranking: self.format.sort_ranking(self.value_size > 0),
             in_place: self.results.is_none() && self.key_size > 1,
         };
         let blocks = self.rows.count * plan.row_blocks;
@@ -267,27 +286,29 @@ impl<'a> Radix<'a> {
         const SMALL: usize = Shape::Small as usize;
         const PORTABLE: usize = Shape::Portable as usize;
         const LARGE: usize = Shape::Large as usize;
-        if self.key_size < 4 {
-            return by_width!(self.key_size, K => match self.value_size {
-                0 => self.launch_pass::<K, (), PORTABLE>(launch),
-                4 => self.launch_pass::<K, u32, PORTABLE>(launch),
-                _ => self.launch_pass::<K, u64, PORTABLE>(launch),
-            }, 1 u8, _ u16);
+        macro_rules! of_shape {
+            ($key:ty, $value:ty, $largest:ident) => {
+                match self.plan.shape {
+                    Shape::Small => self.launch_pass::<$key, $value, SMALL>(launch),
+                    Shape::Portable => self.launch_pass::<$key, $value, PORTABLE>(launch),
+                    Shape::Large => self.launch_pass::<$key, $value, $largest>(launch),
+                }
+            };
         }
         let may_go_by_value = self.plan.local.is_some() && self.format.kind.is_float();
-        by_width!(self.key_size, K => match (self.value_size, self.plan.shape) {
-            (0, Shape::Portable) if may_go_by_value => self.launch_pass::<K, FloatKeysOnly, PORTABLE>(launch),
-            (0, Shape::Large) if may_go_by_value => self.launch_pass::<K, FloatKeysOnly, LARGE>(launch),
-            (0, Shape::Small) => self.launch_pass::<K, (), SMALL>(launch),
-            (0, Shape::Portable) => self.launch_pass::<K, (), PORTABLE>(launch),
-            (0, Shape::Large) => self.launch_pass::<K, (), LARGE>(launch),
-            (4, Shape::Small) => self.launch_pass::<K, u32, SMALL>(launch),
-            (4, Shape::Portable) => self.launch_pass::<K, u32, PORTABLE>(launch),
-            (4, Shape::Large) => self.launch_pass::<K, u32, LARGE>(launch),
-            (_, Shape::Small) => self.launch_pass::<K, u64, SMALL>(launch),
-            (_, Shape::Portable) => self.launch_pass::<K, u64, PORTABLE>(launch),
-            (_, Shape::Large) => self.launch_pass::<K, u64, LARGE>(launch),
-        }, 4 u32, _ u64)
+        match (self.key_size, self.value_size) {
+            (..4, 0) => {
+                by_width!(self.key_size, K => self.launch_pass::<K, (), PORTABLE>(launch), 1 u8, _ u16)
+            }
+            (..4, 4) => by_width!(self.key_size, K => of_shape!(K, u32, PORTABLE), 1 u8, _ u16),
+            (..4, _) => by_width!(self.key_size, K => of_shape!(K, u64, PORTABLE), 1 u8, _ u16),
+            (_, 0) if may_go_by_value => {
+                by_width!(self.key_size, K => of_shape!(K, FloatKeysOnly, LARGE), 4 u32, _ u64)
+            }
+            (_, 0) => by_width!(self.key_size, K => of_shape!(K, (), LARGE), 4 u32, _ u64),
+            (_, 4) => by_width!(self.key_size, K => of_shape!(K, u32, LARGE), 4 u32, _ u64),
+            _ => by_width!(self.key_size, K => of_shape!(K, u64, LARGE), 4 u32, _ u64),
+        }
     }
 
     fn launch_pass<K: Key, V: Payload, const SHAPE: usize>(&self, launch: PassLaunch) -> Result<()>
@@ -364,27 +385,24 @@ impl<'a> Radix<'a> {
             number: number as u32,
             epoch: 1 + serial as u32 % EPOCHS,
             forces_fallback: self.device.limits().tuning.always_rank_by_votes.into(),
-            ranking: ranking(self.format, value_size),
+            ranking: self.format.sort_ranking(value_size > 0),
             widens: results.is_some_and(|results| results.index_size > value_size),
         }
     }
 
-    /// Sorts each bucket that the passes have left, in the data or in `alternate`. The result ends in the
-    /// data.
+    /// Sorts each bucket that the passes have left, in the first buffer after an even number of them, and else in the second.
     fn local_sort<K: Key, const PAIRED: bool>(
         &self,
         Local { threads, span, blocks, .. }: Local,
-        alternate: Buffers,
+        both: [Buffers; 2],
     ) -> Result<()>
     where
         Each<Buckets<K>>: Compiled<()>,
         LocalSort<K, PAIRED>: Compiled<()>,
     {
-        let both = [self.data, alternate];
-        let ranking = ranking::<K>(self.format, self.value_size);
+        let ranking = self.format.sort_ranking::<K>(self.value_size > 0);
         let buckets = Buckets {
             keys: both.map(|buffers| buffers.keys.cast()),
-            values: both.map(|buffers| buffers.values.cast()),
             schedule: self.scratch.global(self.plan.schedule.clone()),
             bounds: self.scratch.global(self.plan.bounds.clone()),
             span,
@@ -392,7 +410,15 @@ impl<'a> Radix<'a> {
             // With no values the passes leave the keys encoded, and the local sort decodes them.
             ranking: if PAIRED { ranking } else { KeyFormat::UNSIGNED.ranking() },
         };
-        let kernel = LocalSort::<K, PAIRED> { buckets, order: ranking.order };
+        let values = both.map(|buffers| Indices { first: buffers.values, wide: self.value_size == 8 });
+        let (keys, sorted_values) = match self.results {
+            Some(Results { indices, index_size, sorted }) => {
+                (sorted, Indices { first: indices, wide: index_size == 8 })
+            }
+            None => (self.data.keys, values[0]),
+        };
+        let output = warpcraft_kernels::sort::Buffers { keys: keys.cast(), values: sorted_values };
+        let kernel = LocalSort::<K, PAIRED> { buckets, values, output, order: ranking.order };
         let code = LocalSort::<K, PAIRED>::__code();
         let shared_bytes = LocalSort::<K, PAIRED>::shared_bytes(threads);
         // SAFETY: the passes have been queued, both buffers hold the one row, and there is a bound for each
@@ -406,10 +432,8 @@ impl<'a> Radix<'a> {
 
 /// From the first pass until the local sort the keys are encoded, so no kernel may fail to load in between.
 fn load_local_sort(device: &Device, key_size: usize, value_size: usize) -> Result<()> {
-    by_width!(key_size, K => device.load::<Each<Buckets<K>>>(), 4 u32, _ u64)?;
-    match (key_size, value_size) {
-        (4, 0) => device.load::<LocalSort<u32, false>>(),
-        (_, 0) => device.load::<LocalSort<u64, false>>(),
-        _ => device.load::<LocalSort<u32, true>>(),
-    }
+    by_width!(key_size, K => {
+        device.load::<Each<Buckets<K>>>()?;
+        if value_size == 0 { device.load::<LocalSort<K, false>>() } else { device.load::<LocalSort<K, true>>() }
+    }, 4 u32, _ u64)
 }

@@ -73,6 +73,23 @@ impl Limits {
         }
     }
 
+    /// A card of each architecture that the kernels are assembled for: a T4, an A100, an H100 and an RTX 5090.
+    #[cfg(test)]
+    pub(crate) fn of_assembled_cards() -> [Self; 4] {
+        [(75, 40, 64), (80, 108, 163), (90, 132, 227), (120, 170, 99)].map(
+            |(architecture, multiprocessors, kb)| {
+                Self::new(multiprocessors, 16 << 30, (kb << 10) - 512, architecture)
+            },
+        )
+    }
+
+    /// The most dynamic shared memory with which two blocks fit a multiprocessor. The block collectives take 512 bytes of each, and
+    /// from sm_80 on the driver takes 1 KB.
+    pub(crate) fn shared_bytes_of_two(&self) -> usize {
+        let taken = 512 + if self.architecture >= 80 { 1024 } else { 0 };
+        self.shared_bytes.saturating_sub(taken) / 2
+    }
+
     /// Only the shared memory differs among the GPUs from sm_75 on.
     #[inline]
     pub(crate) fn of_launches(&self) -> LaunchLimits {

@@ -52,8 +52,13 @@ pub enum SortPath {
     Cpu,
     /// Enumeration of a few thousand keys.
     Few,
-    /// A merge sort of rows that fit a block.
-    Rows,
+    /// A counting sort.
+    Counting,
+    /// A merge sort of segments that fit a block.
+    Segmented {
+        /// The levels of the sample sort that were queued for longer ones.
+        levels: usize,
+    },
     /// A radix sort.
     Radix(RadixPath),
 }

@@ -73,6 +73,8 @@ pub(super) struct Tile<'a, K, V, const SHAPE: usize> {
     /// Whether this pass writes the caller's form: decoded numbers, and values in an array of their own.
     /// Before a local sort of keys only, no pass does.
     is_last: bool,
+    /// Whether a local sort follows the passes.
+    sorts_locally: bool,
     /// For each warp and digit, a count and then the next free place.
     counts: Shared<'a, u32>,
     /// For each digit, what to add to a key's place to get its index in the output.
@@ -108,6 +110,7 @@ impl<'a, K: Key, V: Payload, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             sorted_bits: (K::HIGHEST >> (K::BITS - 8 - 8 * byte))
                 & (K::HIGHEST << (8 * schedule.lowest_byte)),
             is_last: pass.number + 1 == schedule.passes() && !(Self::KEYS_ONLY && schedule.sorts_locally),
+            sorts_locally: schedule.sorts_locally,
             counts: shared::dynamic(0, Self::WARPS * BINS),
             offsets: shared::dynamic(offsets, BINS),
             control: shared::dynamic(control, COMMONEST + Self::WARPS),
@@ -123,11 +126,17 @@ impl<'a, K: Key, V: Payload, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
     fn digits(&self, key: K) -> K {
         if Self::KEYS_ONLY {
             self.window.digits(self.window.ties.clamp(key))
-        } else if Self::PAIRED {
+        } else if Self::PAIRED || size_of::<K>() == 8 {
             self.window.digits(self.window.ties.join(key))
         } else {
             self.pass.ranking.ties.join(key)
         }
+    }
+
+    /// Whether a local sort writes any results of an argsort, in place of the last pass. Only 8-byte keys have one that can.
+    #[inline(always)]
+    fn leaves_results(&self) -> bool {
+        size_of::<K>() == 8 && self.sorts_locally
     }
 
     /// This warp's counter for each digit.

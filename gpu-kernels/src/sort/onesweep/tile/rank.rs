@@ -121,15 +121,14 @@ impl<K: Key, V: Payload, const SHAPE: usize> Tile<'_, K, V, SHAPE> {
         }
     }
 
-    /// Ranks the tile again, stably, by a warp-level multi-split: the lanes with one digit find each other by
-    /// votes, and take consecutive places in lane order. It reads the keys again from `start` in the input.
+    /// Ranks the tile again, stably, by a warp-level multi-split. It reads the keys again from `start` in the input.
     ///
     /// # Safety
     /// The whole block calls it, after a barrier that follows `rank_by_atomics` and every read of the ranked
     /// keys. `first_place` is what `scan_counts` returned.
     #[inline(always)]
     pub(super) unsafe fn rank_by_votes(&self, start: usize, present: u32, first_place: u32) {
-        let (pass, t, lane) = (self.pass, self.t as usize, warp::lane_id());
+        let (pass, t) = (self.pass, self.t as usize);
         // SAFETY: barriers end the writes of the places and of the keys, and a warp's lanes go round
         // together.
         unsafe {
@@ -156,14 +155,11 @@ impl<K: Key, V: Payload, const SHAPE: usize> Tile<'_, K, V, SHAPE> {
                 };
                 let key = if pass.number == 0 { pass.ranking.order.encode(bits) } else { bits };
                 let digit = self.digits(key).digit(self.byte);
-                let peers = warp::match_bits::<9>(if is_present { digit } else { BINS as u32 });
-                let (leader, below) = (31 - peers.leading_zeros(), (peers & ((1 << lane) - 1)).count_ones());
-                let first = if is_present && lane == leader {
-                    self.counters().atomic(digit as usize).fetch_add(below + 1)
-                } else {
-                    0
-                };
-                let place = warp::shuffle(FULL_MASK, first, leader) + below;
+                let place = warp::multi_split::<9>(
+                    self.counters(),
+                    if is_present { digit } else { BINS as u32 },
+                    is_present,
+                );
                 if is_present {
                     self.stage(place, key, origin);
                 }

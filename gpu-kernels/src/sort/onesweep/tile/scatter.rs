@@ -22,7 +22,11 @@ impl<K: Key, V: Payload, const SHAPE: usize> Tile<'_, K, V, SHAPE> {
             first: at,
             keys: shared::tail(self.keys, place),
             origins: shared::tail(self.origins, place),
-            keys_to: if !Self::KEYS_ONLY && self.is_last && pass.results.address() != 0 {
+            keys_to: if !Self::KEYS_ONLY
+                && self.is_last
+                && pass.results.address() != 0
+                && !self.leaves_results()
+            {
                 pass.sorted
             } else {
                 pass.keys[1]
@@ -162,7 +166,8 @@ impl<K: Key, V: Payload, const SHAPE: usize> Cursor<'_, K, V, SHAPE> {
                 let pair = Pair([key.cast(), core::mem::transmute_copy(&value)]);
                 return pass.pairs[1].at(offset.wrapping_add(self.first + place)).write(pair);
             }
-            let gives_results = !Self::KEYS_ONLY && is_last && pass.results.address() != 0;
+            let gives_results =
+                !Self::KEYS_ONLY && is_last && pass.results.address() != 0 && !self.tile.leaves_results();
             if !gives_results || pass.sorted.address() != 0 {
                 self.keys_to.at(offset).opaque().at(place).write(if is_last {
                     pass.ranking.order.decode(key)
