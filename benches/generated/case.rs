@@ -66,7 +66,6 @@ pub struct Target {
 }
 
 impl Target {
-    pub const NONE: Self = Self { peer: 0.0, copy: 0.0 };
     /// What holds for every case that has no higher target.
     pub const LEAST: Self = Self::peer(0.95);
 

@@ -75,12 +75,25 @@ pub enum Pattern {
     /// One value half the time, and else `Uniform`.
     HalfOne,
     Sorted,
+    /// Sixteen values.
+    Few,
+    /// Log-normal, in whole cents: of a dollar for floats.
+    Prices,
+    /// An id below `width` in the high half of the bits, or of a float's whole numbers, and any in the low half.
+    TwoIds,
+    /// Pareto's distribution, on both sides of zero.
+    Tailed,
+    /// `Uniform`, but three in ten are zero, and one in ten floats is a NaN.
+    Missing,
 }
 
 impl Pattern {
-    const ALL: [Self; 10] = {
+    const ALL: [Self; 15] = {
         use Pattern::*;
-        [Random, Noise, Terms, Flags, Runs, Shuffled, Uniform, Zipf, HalfOne, Sorted]
+        [
+            Random, Noise, Terms, Flags, Runs, Shuffled, Uniform, Zipf, HalfOne, Sorted, Few, Prices, TwoIds,
+            Tailed, Missing,
+        ]
     };
 }
 
@@ -119,15 +132,16 @@ impl<B: Number> Generate<1> for Fill<B> {
         let z = mix(i ^ self.seed);
         let scaled = |x: f64| x * self.scale + self.shift;
         let ranked = |rank: u64| scaled(Float::floor(unit(mix(rank)) * width) + 0.5);
+        let normal = || {
+            let radius = Float::sqrt(-2.0 * Float::ln((1.0 - unit(z)) as f32));
+            radius * Float::cos(core::f32::consts::TAU * unit(mix(z)) as f32)
+        };
         let value = match pattern {
             Pattern::Noise | Pattern::Terms if matches!(kind, Type::U16 | Type::U32 | Type::U64) => {
                 return (z >> (65 - 8 * size_of::<B>())).cast();
             }
             Pattern::Random | Pattern::Noise | Pattern::Terms if !kind.is_float() => return z.cast(),
-            Pattern::Random | Pattern::Noise => {
-                let radius = Float::sqrt(-2.0 * Float::ln((1.0 - unit(z)) as f32));
-                (radius * Float::cos(core::f32::consts::TAU * unit(mix(z)) as f32)).into()
-            }
+            Pattern::Random | Pattern::Noise => normal().into(),
             Pattern::Terms => (z % 7) as f64 - 3.0,
             Pattern::Flags => u8::from(unit(z) < width).into(),
             Pattern::Runs => {
@@ -141,7 +155,23 @@ impl<B: Number> Generate<1> for Fill<B> {
                 ranked(least + (z >> 8) % least)
             }
             Pattern::HalfOne if z & 1 == 1 => ranked(0),
-            Pattern::Uniform | Pattern::HalfOne => scaled(unit(z) * width),
+            Pattern::Few => ranked(z % 16),
+            Pattern::Prices => {
+                f64::from(Float::floor(Float::exp(8.0 + 1.5 * normal())))
+                    / if kind.is_float() { 100.0 } else { 1.0 }
+            }
+            Pattern::TwoIds => {
+                let bits = if kind.is_float() { 3 } else { 4 } * size_of::<B>() as u32;
+                let packed = (mix(z) % (width as u64).min(1 << bits)) << bits | z >> (64 - bits);
+                if !kind.is_float() {
+                    return packed.cast();
+                }
+                packed as f64
+            }
+            Pattern::Tailed => width / (unit(z) + 1e-12) * if z & 1 == 0 { 1.0 } else { -1.0 },
+            Pattern::Missing if z % 10 < 3 => 0.0,
+            Pattern::Missing if z % 10 == 3 && kind.is_float() => f64::NAN,
+            Pattern::Uniform | Pattern::HalfOne | Pattern::Missing => scaled(unit(z) * width),
             Pattern::Sorted => scaled((i as f64 + 0.999 * unit(z)) / self.len as f64 * width),
         };
         kind.encode(value).cast()

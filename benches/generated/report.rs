@@ -47,7 +47,7 @@ impl Row {
     fn line(&self, between: &str) -> String {
         let peers = Vec::from_iter(self.peers.iter().map(|(library, ms)| format!("{library} {ms:.4}")));
         let Target { peer, copy } = self.goal();
-        let goals = [(peer > 0.0).then(|| times(peer)), (copy > 0.0).then(|| percent(copy))];
+        let goals = [Some(times(peer)), (copy > 0.0).then(|| percent(copy))];
         let missed = self.misses().then(|| "missed".into());
         [
             self.family.into(),
@@ -102,9 +102,8 @@ pub fn summary(rows: &[Row], worst: usize) -> Result<(String, usize), std::fmt::
     for rows in families(rows) {
         let (ratios, shares) =
             (spread(rows.iter().filter_map(Row::ratio)), spread(rows.iter().filter_map(Row::share)));
-        let is_behind = rows[0].target.peer > 0.0
-            && ratios.is_some_and(|[mean, _]| mean < 1.0)
-            && shares.is_none_or(|[mean, _]| mean < 0.95);
+        let is_behind =
+            ratios.is_some_and(|[mean, _]| mean < 1.0) && shares.is_none_or(|[mean, _]| mean < 0.95);
         let missed = rows.iter().filter(|row| row.misses()).count();
         misses += missed + usize::from(is_behind);
         let [ratios, shares] = [ratios.map(|two| two.map(times)), shares.map(|two| two.map(percent))]

@@ -6,6 +6,7 @@ mod orders;
 mod reductions;
 mod scans;
 mod selections;
+mod sorts;
 
 use crate::case::Case;
 use crate::draw::Draw;
@@ -46,11 +47,11 @@ pub const ALL: [Family; 30] = families! {
     "permute" moves::permute,
     "transpose, odd widths" moves::odd_transpose,
     "stencil" moves::blur,
-    "sort" orders::sort,
-    "sort pairs" orders::pairs,
-    "argsort" orders::argsort,
-    "sort segments" orders::segments,
-    "top-k" orders::top,
+    "sort" sorts::sort,
+    "sort pairs" sorts::pairs,
+    "argsort" sorts::argsort,
+    "sort segments" sorts::segments,
+    "top-k" sorts::top,
 };
 
 /// The elements that a task of rayon takes in the plain forms.

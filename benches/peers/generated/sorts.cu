@@ -2,9 +2,16 @@
 #include <thrust/sequence.h>
 
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_segmented_radix_sort.cuh>
 #include <cub/device/device_segmented_sort.cuh>
 
 #include "job.cuh"
+
+template <class T, class V> void pairs(Job& job, T* x, V* values, int len) {
+  T* sorted = job.arrays[2].as<T>();
+  V* moved = job.arrays[3].as<V>();
+  job.cub(CALL(cub::DeviceRadixSort::SortPairs, x, sorted, values, moved, len));
+}
 
 template <class T> void sort(Job& job, T* x, int len) {
   const std::string& what = job.words[0];
@@ -18,8 +25,7 @@ template <class T> void sort(Job& job, T* x, int len) {
     job.cub(CALL(cub::DeviceRadixSort::SortKeys, keys, len), " in two buffers", [&] { copy(arrays[1].as<T>(), keys.Current()); },
             [&] { copy(keys.Current(), x); });
   }
-  if (what == "pairs")
-    job.cub(CALL(cub::DeviceRadixSort::SortPairs, x, arrays[2].as<T>(), arrays[1].as<uint32_t>(), arrays[3].as<uint32_t>(), len));
+  if (what == "pairs") typed<uint32_t>(arrays[1], [&](auto* values) { pairs(job, x, values, len); });
   if (what == "argsort") {
     Scratch<T> keys(len);
     Scratch<uint32_t> indices(len);
@@ -28,12 +34,29 @@ template <class T> void sort(Job& job, T* x, int len) {
   }
 }
 
+template <class T> void segments(Job& job, T* x, int len) {
+  const std::vector<Array>& arrays = job.arrays;
+  uint32_t* starts = arrays[1].as<uint32_t>();
+  int count = arrays[1].len - 1;
+  // The radix sort gives every segment a block, so it is a rival only where they are long or few.
+  bool may_win = len / count >= 100 || count < 10000;
+  if (arrays.size() == 3) {
+    T* sorted = arrays[2].as<T>();
+    job.cub(CALL(cub::DeviceSegmentedSort::SortKeys, x, sorted, len, count, starts, starts + 1));
+    if (may_win) job.cub(CALL(cub::DeviceSegmentedRadixSort::SortKeys, x, sorted, len, count, starts, starts + 1), " radix");
+    return;
+  }
+  T* sorted = arrays[3].as<T>();
+  uint32_t *values = arrays[2].as<uint32_t>(), *moved = arrays[4].as<uint32_t>();
+  job.cub(CALL(cub::DeviceSegmentedSort::StableSortPairs, x, sorted, values, moved, len, count, starts, starts + 1));
+  if (may_win)
+    job.cub(CALL(cub::DeviceSegmentedRadixSort::SortPairs, x, sorted, values, moved, len, count, starts, starts + 1), " radix");
+}
+
 void sorts(Job& job) {
   const std::vector<Array>& arrays = job.arrays;
   some_type(arrays[0], [&](auto* x) { sort(job, x, arrays[0].len); });
-  if (job.words[0] == "sort_segments")
-    typed<float, uint64_t>(arrays[0], [&](auto* x) {
-      uint32_t* starts = arrays[1].as<uint32_t>();
-      job.cub(CALL(cub::DeviceSegmentedSort::SortKeys, x, arrays[2].as<ELEMENT(x)>(), arrays[0].len, arrays[1].len - 1, starts, starts + 1));
-    });
+  if (job.words[0] == "pairs" && arrays[1].type == NAME<uint64_t>)
+    typed<float, uint64_t, double>(arrays[0], [&](auto* x) { pairs(job, x, arrays[1].as<uint64_t>(), arrays[0].len); });
+  if (job.words[0] == "sort_segments") typed<int16_t, float, uint64_t>(arrays[0], [&](auto* x) { segments(job, x, arrays[0].len); });
 }
