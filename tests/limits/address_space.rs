@@ -99,7 +99,12 @@ fn simulator_jobs() -> Result<()> {
     let (x, mut y) =
         (DeviceVec::from_slice(&device, &vec![1u8; 64 * MB])?, DeviceVec::<u8>::zeros(&device, 64 * MB)?);
     for room in [10 * MB, 23 * MB, 60 * MB] {
-        let mut strided = || x.view([8192, 8192])?.t().map_into(ops::Neg, y.view_mut([8192, 8192])?);
+        // A transposed input goes through tiles, whose threads wait at barriers, so their stacks may run out first.
+        let transposed = || x.view([8192, 8192])?.t().map_into(ops::Neg, y.view_mut([8192, 8192])?);
+        assert_error(with_room(room, transposed), ErrorKind::OutOfMemory, &[]);
+        let mut strided = || {
+            x.view([8192, 8192])?.slice_axis(Axis(1), .., -1)?.map_into(ops::Neg, y.view_mut([8192, 8192])?)
+        };
         assert_error(with_room(room, &mut strided), ErrorKind::OutOfMemory, &["simulator"]);
         assert_error(with_room(room, || device.count_accesses(strided)), ErrorKind::OutOfMemory, &[]);
     }

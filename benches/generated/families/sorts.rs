@@ -163,8 +163,13 @@ pub fn segments(draw: &mut Draw) -> Case {
         (draw.one_of(&[Type::I16, Type::F32, Type::F32, Type::U64, Type::U64]), draw.chance(0.5));
     let (offsets, len, lengths) = draw.segments(Type::U32);
     let calls = typed!(kind, [I16 i16, F32 f32, U64 u64], T => segment_calls::<T>(has_values));
-    let (Keys { array: keys, detail, .. }, values) =
-        (Keys::draw(draw, kind, len), Array::input(Type::U32, len, Pattern::Random));
+    // CUB compares the keys of a short segment with `<`, so a NaN leaves it unsorted.
+    let has_nans = |keys: &Keys| kind.is_float() && keys.pattern == Pattern::Missing;
+    let mut drawn = Keys::draw(draw, kind, len);
+    while has_nans(&drawn) {
+        drawn = Keys::draw(draw, kind, len);
+    }
+    let (Keys { array: keys, detail, .. }, values) = (drawn, Array::input(Type::U32, len, Pattern::Random));
     let arrays = match has_values {
         true => vec![keys.clone(), offsets, values.clone(), in_place(&keys, 0), in_place(&values, 2)],
         false => vec![keys.clone(), offsets, in_place(&keys, 0)],

@@ -74,7 +74,8 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         ("sort_pass__u8__u32__1" | "sort_pass__u16__u32__1" | "sort_pass__u32__u32__1", _) => 16,
         ("sort_pass__u8__keys__1", "sm_120") | ("sort_pass__u16__keys__1", "sm_90") => 16,
         ("sort_pass__u8__keys__1", "sm_90") => 32,
-        ("sort_pass__u32__u64__2", "sm_90") => 8,
+        ("sort_pass__u32__u64__1" | "sort_pass__u32__u64__2", "sm_90") => 8,
+        ("sort_pass__u64__u32__2" | "sort_pass__u64__u64__2", "sm_90") => 8,
         ("scan_tiles__sum__f32", "sm_120") => 28,
         // Their registers are capped for sm_90, where that gains a block.
         ("scan_columns__mean__f64", "sm_75" | "sm_80" | "sm_120") => 4,
@@ -85,10 +86,18 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         // Three blocks leave 80 registers, which a batch of narrow elements overfills when it is read one at a time.
         (_, "sm_90" | "sm_120") if kernel.starts_with("reduce_segments") => 192,
         _ if kernel.starts_with("reduce_segments") => 296,
-        // Its largest block leaves 64 registers.
+        // Four blocks, or the largest one, leave 64 registers. What spills is used once for each tile or batch.
+        _ if kernel.starts_with("sort_classify") => 100,
+        _ if kernel.starts_with("sort_short") => {
+            if kernel.ends_with("pairs") {
+                204
+            } else {
+                100
+            }
+        }
         ("sort_local__u32__pairs", "sm_90") => 16,
         ("sort_local__u32__pairs", _) => 68,
-        ("sort_local__u64__pairs", _) => 96,
+        ("sort_local__u64__pairs", _) => 128,
         ("sort_local__u32" | "sort_local__u64", "sm_75" | "sm_80" | "sm_120") => 12,
         _ => 0,
     }
