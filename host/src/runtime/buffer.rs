@@ -25,6 +25,16 @@ pub(crate) const fn assert_element<T>() {
     );
 }
 
+/// Lays out arrays in one buffer. Each call takes an array's bytes, and gives the next aligned range of that length.
+pub(crate) fn scratch_ranges() -> impl FnMut(usize) -> Range<usize> {
+    let mut end = 0usize;
+    move |bytes| {
+        let start = end.next_multiple_of(ALIGN);
+        end = start + bytes;
+        start..end
+    }
+}
+
 impl Buffer {
     /// Room for `len` elements of `size` bytes.
     pub(crate) fn new(device: &Device, len: usize, size: usize, memory: Memory) -> Result<Self> {

@@ -2,7 +2,8 @@
 
 use super::Rows;
 use crate::algorithms::group::histogram::privatise;
-use crate::runtime::backend::{ALIGN, Limits};
+use crate::runtime::backend::Limits;
+use crate::runtime::buffer::scratch_ranges;
 use std::ops::Range;
 use warpcraft_kernels::ops::key::Key;
 use warpcraft_kernels::sort::{
@@ -145,12 +146,7 @@ impl Plan {
         // An argsort leaves its keys alone, so its passes alternate between two buffers, if there are enough
         // passes to use them.
         let alternates = if in_place { 1 } else { size - 1 };
-        let mut end = 0usize;
-        let mut claim = |bytes: usize| {
-            let start = end.next_multiple_of(ALIGN);
-            end = start + bytes;
-            start..end
-        };
+        let mut claim = scratch_ranges();
         Self {
             shape,
             pass: tuned(shape),

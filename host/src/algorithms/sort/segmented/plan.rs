@@ -1,7 +1,8 @@
 //! The launches of a segmented sort, and the layout of its scratch.
 
 use super::super::Rows;
-use crate::runtime::backend::{ALIGN, Limits};
+use crate::runtime::backend::Limits;
+use crate::runtime::buffer::scratch_ranges;
 use std::ops::Range;
 use warpcraft_kernels::ops::key::Key;
 use warpcraft_kernels::sort::BINS;
@@ -120,12 +121,7 @@ impl Plan {
         let moved = if levels > 0 { len } else { 0 };
         let most_pieces = moved / piece_len + moved / capacity;
         let most_tiles = moved / TILE + moved / capacity;
-        let mut end = 0usize;
-        let mut claim = |bytes: usize| {
-            let start = end.next_multiple_of(ALIGN);
-            end = start + bytes;
-            start..end
-        };
+        let mut claim = scratch_ranges();
         Self {
             threads,
             capacity,
