@@ -89,8 +89,9 @@ struct Job {
     check(cudaEventDestroy(start));
     check(cudaEventDestroy(end));
     size_t space = std::min(library.find(' '), library.size());
-    printf("%s %d.%d%s\t%f\n", library.substr(0, space).c_str(), CUB_MAJOR_VERSION, CUB_MINOR_VERSION, library.substr(space).c_str(),
-           times[times.size() / 2]);
+    std::string version = " " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION);
+    if (library == "RAFT") version.clear();
+    printf("%s\t%f\n", (library.substr(0, space) + version + library.substr(space)).c_str(), times[times.size() / 2]);
   }
 
   // A call of CUB, which gets its scratch ahead of time.
@@ -153,4 +154,4 @@ struct Times { int factor; __host__ __device__ int operator()(int i) const { ret
 struct Over { int divisor; __host__ __device__ int operator()(int i) const { return i / divisor; } };
 
 // Each offers its ways to do the jobs that it knows.
-void reductions(Job&), scans(Job&), selections(Job&), groups(Job&), moves(Job&), sorts(Job&);
+void reductions(Job&), scans(Job&), selections(Job&), groups(Job&), moves(Job&), sorts(Job&), top(Job&), raft_top(Job&);

@@ -1,8 +1,12 @@
-// Times CUB and Thrust on the benchmark's own arrays. ../../generated/peers.rs has the protocol.
+// Times CUB, Thrust or RAFT on the benchmark's own arrays. ../../generated/peers.rs has the protocol.
 #include <iostream>
 #include <sstream>
 
 #include "job.cuh"
+
+#ifndef FAMILIES
+#define FAMILIES reductions, scans, selections, groups, moves, sorts, top
+#endif
 
 int main(int count, char** arguments) {
   cudaIpcMemHandle_t handle;
@@ -31,7 +35,7 @@ int main(int count, char** arguments) {
       Scratch<char> own(end);
       for (Array& array : job.arrays) array.data = own.data + size_t(array.data);
       check(cudaMemcpy(own.data, arena, end, cudaMemcpyDefault));
-      for (auto family : {reductions, scans, selections, groups, moves, sorts}) family(job);
+      for (auto family : {FAMILIES}) family(job);
       if (job.skips < 0) check(cudaMemcpy(arena, own.data, end, cudaMemcpyDefault));
     }
     check(cudaDeviceSynchronize());
