@@ -19,15 +19,19 @@ static const raft::resources& resources() {
   return *all;
 }
 
-// It gives 32-bit indices, with which it is fastest.
+// It gives 32-bit indices, with which it is fastest. But for a large k it sorts only as many bits of a key as an index has.
 void raft_top(Job& job) {
   if (job.words[0] != "top") return;
   int rows = job.number(1), row = job.number(2), k = job.number(3);
   typed<int32_t, float, double>(job.arrays[0], [&](auto* x) {
     using T = ELEMENT(x);
-    job.offer("RAFT", [&] {
-      raft::matrix::detail::select_k<T, uint32_t>(resources(), x, nullptr, rows, row, k, job.arrays[1].as<T>(),
-                                                  job.arrays[2].as<uint32_t>(), false, true);
-    });
+    auto offer = [&](auto* indices) {
+      job.offer("RAFT", [&] {
+        raft::matrix::detail::select_k<T, ELEMENT(indices)>(resources(), x, nullptr, rows, row, k, job.arrays[1].as<T>(), indices, false, true);
+      });
+    };
+    if constexpr (sizeof(T) == 8)
+      if (k > 256) return offer(job.arrays[2].as<int64_t>());
+    offer(job.arrays[2].as<uint32_t>());
   });
 }
