@@ -77,15 +77,24 @@ impl Target {
 /// Our call, and the same in plain Rust. Each takes the arrays in order.
 pub struct Calls {
     pub ours: Box<dyn Fn(Arrays<'_>) -> warpcraft::Result<()>>,
-    pub plain: Box<dyn Fn(HostArrays<'_>)>,
+    /// The plain forms, each with its library's name. The first also checks a GPU's results.
+    pub plain: Vec<(&'static str, Plain)>,
 }
+
+pub type Plain = Box<dyn Fn(HostArrays<'_>)>;
 
 impl Calls {
     pub fn new(
         ours: impl Fn(Arrays<'_>) -> warpcraft::Result<()> + 'static,
         plain: impl Fn(HostArrays<'_>) + 'static,
     ) -> Self {
-        Self { ours: Box::new(ours), plain: Box::new(plain) }
+        Self { ours: Box::new(ours), plain: Vec::new() }.beside("rayon", plain)
+    }
+
+    /// Adds a plain form.
+    pub fn beside(mut self, library: &'static str, plain: impl Fn(HostArrays<'_>) + 'static) -> Self {
+        self.plain.push((library, Box::new(plain)));
+        self
     }
 }
 

@@ -15,7 +15,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-const PROGRAMS: [&str; 3] = ["generated-newest", "generated-toolkit", "generated.py"];
+const PROGRAMS: [&str; 4] = ["generated-newest", "generated-toolkit", "generated-raft", "generated.py"];
 
 pub struct Peer {
     name: &'static str,

@@ -1,7 +1,7 @@
 //! Runs one case: ours, then each peer on the same inputs. Each peer's result is compared with ours.
 
 use crate::arena::{Arena, Place, lay_out};
-use crate::case::{Array, Case, Contents, Outcome};
+use crate::case::{Array, Case, Contents, Outcome, Plain};
 use crate::element::{bits_type, index_type};
 use crate::kernels::{Fill, compare};
 use crate::peers::Peer;
@@ -60,7 +60,7 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// Each peer's time, the fastest first. On the CPU the peer is the plain form. It fails if any result differs from ours.
+    /// Each peer's time, the fastest first. On the CPU the peers are the plain forms. It fails if any result differs from ours.
     pub fn time_peers(&mut self, peers: &mut [Peer]) -> Outcome<Vec<(String, f64)>> {
         let mut times = Vec::new();
         for peer in peers {
@@ -74,8 +74,13 @@ impl<'a> Trial<'a> {
         }
         spoil(self.arena, self.case, &self.theirs)?;
         if !self.arena.device.is_gpu() {
-            times.push(("rayon".into(), median_ms(|| run_plain(self.arena, self.case, &self.theirs))?));
-            self.compare("plain Rust")?;
+            for (library, plain) in &self.case.calls.plain {
+                times.push((
+                    (*library).into(),
+                    median_ms(|| run_plain(self.arena, self.case, plain, &self.theirs))?,
+                ));
+                self.compare(library)?;
+            }
         } else if times.is_empty() || self.end <= PLAINLY_CHECKED {
             self.run_plain_on_copy()?;
             self.compare("plain Rust")?;
@@ -87,7 +92,7 @@ impl<'a> Trial<'a> {
     fn run_plain_on_copy(&mut self) -> Outcome<()> {
         let (mut host, all) = (Arena::new(&Device::cpu(), self.end)?, [Place { offset: 0, bytes: self.end }]);
         self.arena.lend(&all).take::<u8>().copy_to(host.lend_on_host(&all).take::<u8>())?;
-        run_plain(&mut host, self.case, &self.theirs)?;
+        run_plain(&mut host, self.case, &self.case.calls.plain[0].1, &self.theirs)?;
         Ok(self.arena.lend(&all).take::<u8>().copy_from(&*host.lend_on_host(&all).take::<u8>())?)
     }
 
@@ -135,10 +140,10 @@ fn prepare(arena: &mut Arena, case: &Case, places: &[Place]) -> Result<()> {
     })
 }
 
-/// The milliseconds of one run of the plain form.
-fn run_plain(arena: &mut Arena, case: &Case, places: &[Place]) -> Outcome<f64> {
+/// The milliseconds of one run of a plain form.
+fn run_plain(arena: &mut Arena, case: &Case, plain: &Plain, places: &[Place]) -> Outcome<f64> {
     prepare(arena, case, places)?;
     let start = Instant::now();
-    (case.calls.plain)(arena.lend_on_host(places));
+    plain(arena.lend_on_host(places));
     Ok(start.elapsed().as_secs_f64() * 1e3)
 }

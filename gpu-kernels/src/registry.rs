@@ -37,7 +37,7 @@ use crate::select::{Masked, NewKeys, Nonzero, RunLengths, Select};
 use crate::sort::segmented::{Classify, Packed, Partition, SortShort, Triple};
 use crate::sort::{
     Buckets, FloatKeysOnly, KeyEnds, LocalSort, RepeatKeys, SortFew, SortHistogram, SortPass, SortSample,
-    TopKIndices,
+    TopK, TopKIndices,
 };
 use crate::{compare_entries, generate_entries, map_entries, reduce_entries};
 use half::{bf16, f16};
@@ -279,21 +279,25 @@ registry! {
     "u16" [] KeyEnds<u16> as () => kernel_entry("sort_key_ends");
     "u8" [] Each<RepeatKeys<u8>> as () => kernel_entry("sort_repeat_keys");
     "u16" [] Each<RepeatKeys<u16>> as () => kernel_entry("sort_repeat_keys");
-    "u32" [] SortFew<u32> as () => kernel_entry("sort_few");
-    "u64" [] SortFew<u64> as () => kernel_entry("sort_few");
+    "key" [T: Key] SortFew<T> as () => kernel_entry("sort_few");
     "u32" [] SortSample<u32> as () => kernel_entry("sort_sample");
     "u64" [] SortSample<u64> as () => kernel_entry("sort_sample");
     "key" [T: Key] SortHistogram<T> as () => kernel_entry("sort_histogram");
     "u8__keys__1" [] SortPass<u8, (), 1> as () => kernel_entry("sort_pass");
     "u8__u32__0" [] SortPass<u8, u32, 0> as () => kernel_entry("sort_pass");
     "u8__u32__1" [] SortPass<u8, u32, 1> as () => kernel_entry("sort_pass");
+    "u8__u32__2" [] SortPass<u8, u32, 2> as () => kernel_entry("sort_pass");
     "u8__u64__0" [] SortPass<u8, u64, 0> as () => kernel_entry("sort_pass");
     "u8__u64__1" [] SortPass<u8, u64, 1> as () => kernel_entry("sort_pass");
+    "u8__u64__2" [] SortPass<u8, u64, 2> as () => kernel_entry("sort_pass");
+    "u16__keys__0" [] SortPass<u16, (), 0> as () => kernel_entry("sort_pass");
     "u16__keys__1" [] SortPass<u16, (), 1> as () => kernel_entry("sort_pass");
     "u16__u32__0" [] SortPass<u16, u32, 0> as () => kernel_entry("sort_pass");
     "u16__u32__1" [] SortPass<u16, u32, 1> as () => kernel_entry("sort_pass");
+    "u16__u32__2" [] SortPass<u16, u32, 2> as () => kernel_entry("sort_pass");
     "u16__u64__0" [] SortPass<u16, u64, 0> as () => kernel_entry("sort_pass");
     "u16__u64__1" [] SortPass<u16, u64, 1> as () => kernel_entry("sort_pass");
+    "u16__u64__2" [] SortPass<u16, u64, 2> as () => kernel_entry("sort_pass");
     "u32__keys__0" [] SortPass<u32, (), 0> as () => kernel_entry("sort_pass");
     "u32__keys__1" [] SortPass<u32, (), 1> as () => kernel_entry("sort_pass");
     "u32__keys__2" [] SortPass<u32, (), 2> as () => kernel_entry("sort_pass");
@@ -324,6 +328,10 @@ registry! {
     "u64" [] LocalSort<u64, false> as () => kernel_entry("sort_local");
     "u32__pairs" [] LocalSort<u32, true> as () => kernel_entry("sort_local");
     "u64__pairs" [] LocalSort<u64, true> as () => kernel_entry("sort_local");
+    "u8" [] TopK<u8, u64> as () => kernel_entry("top_k");
+    "u16" [] TopK<u16, u64> as () => kernel_entry("top_k");
+    "u32" [] TopK<u32, u64> as () => kernel_entry("top_k");
+    "u64" [] TopK<u64, u128> as () => kernel_entry("top_k");
     "ranking" [T: Key] Ranking<T> as ReduceKey<T> => reduce_entries @reduce ((T,), (T,));
     "any" [] Each<TopKIndices> as () => kernel_entry("resolve");
 

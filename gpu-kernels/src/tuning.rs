@@ -146,7 +146,7 @@ const fn clamp(x: usize, least: usize, most: usize) -> usize {
     if x > most { most } else { x }
 }
 
-/// Which variant of a radix sort's pass runs. Keys of one or two bytes have no large one.
+/// Which variant of a radix sort's pass runs. Keys of one or two bytes with no values have no large one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// Short tiles, so that a small input still fills the device. Two blocks fit the 64 KB of shared memory that sm_75 has.
@@ -177,15 +177,17 @@ pub struct PassTuning {
 pub const fn sort_pass(shape: Shape, key_size: usize, value_size: usize) -> PassTuning {
     let (threads, items, blocks) = match (shape, key_size, value_size) {
         (_, 1, 0) => (256, 28, 2),
-        (_, 2, 0) => (256, 24, 2),
-        (Shape::Small, 4, 0) | (Shape::Small, 1, 4) => (256, 12, 2),
+        (Shape::Portable | Shape::Large, 2, 0) => (256, 24, 2),
+        (Shape::Small, 2 | 4, 0) | (Shape::Small, 1, 4) => (256, 12, 2),
         (Shape::Small, _, 8) | (Shape::Small, 8, 4) => (256, 4, 4),
         (Shape::Small, ..) => (256, 8, 2),
         (Shape::Portable, 4, 0) => (256, 32, 2),
-        (Shape::Portable, 4, 4) | (_, ..=2, 8) => (256, 12, 2),
+        (Shape::Portable, 4, 4) | (Shape::Portable, ..=2, 8) => (256, 12, 2),
         (Shape::Portable, 4.., 4..) => (256, 8, 3),
-        (Shape::Portable, ..) | (_, ..=2, _) => (256, 16, 2),
+        (Shape::Portable, ..) => (256, 16, 2),
         (Shape::Large, 4, 0) => (512, 24, 2),
+        (Shape::Large, ..=2, 4) => (384, 24, 2),
+        (Shape::Large, ..=4, 8) => (384, 16, 2),
         (Shape::Large, _, 8) => (384, 12, 2),
         (Shape::Large, 8, 4) => (384, 16, 2),
         (Shape::Large, ..) => (384, 20, 2),
@@ -218,6 +220,10 @@ pub struct Tuning {
     pub longest_merged: usize,
     /// The most levels of a sample sort. With too few it is slow, which lets tests run what finishes the last level's long buckets.
     pub most_levels: usize,
+    /// The largest `k` of a top-k that blocks keep in shared memory, if they have the room.
+    pub top_k_in_blocks: usize,
+    /// The length above which the rows of such a top-k are cut into parts, if they are few.
+    pub top_k_split_above: usize,
     /// Whether a pass ranks every tile again by votes, and not only those that atomics left out of order. It
     /// is slow, and lets tests run that fallback on hardware that never needs it.
     pub always_rank_by_votes: bool,
@@ -234,9 +240,11 @@ impl Tuning {
         local_sort_threads: 256,
         sample_sort_from: 1 << 26,
         sample_sort_below: 1 << 19,
-        counting_from: [1 << 12, 1 << 18],
+        counting_from: [1 << 12, 1 << 22],
         longest_merged: usize::MAX,
         most_levels: usize::MAX,
+        top_k_in_blocks: 4551,
+        top_k_split_above: 1 << 15,
         always_rank_by_votes: false,
     };
 

@@ -7,6 +7,7 @@ use crate::draw::Draw;
 use crate::element::{Type, some_type, typed};
 use crate::kernels::Pattern;
 use rayon::prelude::*;
+use rdst::RadixSort;
 use warpcraft::Number;
 use warpcraft::prelude::*;
 
@@ -40,6 +41,15 @@ impl Keys {
         Self { array: Array::below(kind, len, pattern, width as f64), pattern, detail }
     }
 
+    fn without_nans(draw: &mut Draw, kind: Type, len: usize) -> Self {
+        let keys = Self::draw(draw, kind, len);
+        if kind.is_float() && keys.pattern == Pattern::Missing {
+            Self::without_nans(draw, kind, len)
+        } else {
+            keys
+        }
+    }
+
     /// The target of a stable sort of them.
     fn with_values(&self) -> f64 {
         if self.array.kind.size() == 8 && self.pattern == Pattern::Random { 1.4 } else { 1.0 }
@@ -62,7 +72,17 @@ pub fn sort(draw: &mut Draw) -> Case {
     let calls = some_type!(kind, T => Calls::new(
         |a| a.skip(1).take::<T>().sort(),
         |a| a.skip(1).take::<T>().par_sort_unstable_by(upwards),
-    ));
+    ).beside("std", |a| a.skip(1).take::<T>().sort_unstable_by(upwards)));
+    // That crate has no half floats, and puts NaNs by their signs.
+    let calls = match kind {
+        Type::Bf16 => calls,
+        _ if kind.is_float() && pattern == Pattern::Missing => calls,
+        _ => {
+            typed!(kind, [U8 u8, I16 i16, I32 i32, F32 f32, U64 u64, F64 f64], T => calls.beside("rdst", |a| {
+                a.skip(1).take::<T>().radix_sort_builder().with_low_mem_tuner().sort()
+            }))
+        }
+    };
     let margin = match kind.size() {
         1 | 2 => 3.0,
         4 if kind.is_float() => 1.4,
@@ -164,12 +184,8 @@ pub fn segments(draw: &mut Draw) -> Case {
     let (offsets, len, lengths) = draw.segments(Type::U32);
     let calls = typed!(kind, [I16 i16, F32 f32, U64 u64], T => segment_calls::<T>(has_values));
     // CUB compares the keys of a short segment with `<`, so a NaN leaves it unsorted.
-    let has_nans = |keys: &Keys| kind.is_float() && keys.pattern == Pattern::Missing;
-    let mut drawn = Keys::draw(draw, kind, len);
-    while has_nans(&drawn) {
-        drawn = Keys::draw(draw, kind, len);
-    }
-    let (Keys { array: keys, detail, .. }, values) = (drawn, Array::input(Type::U32, len, Pattern::Random));
+    let Keys { array: keys, detail, .. } = Keys::without_nans(draw, kind, len);
+    let values = Array::input(Type::U32, len, Pattern::Random);
     let arrays = match has_values {
         true => vec![keys.clone(), offsets, values.clone(), in_place(&keys, 0), in_place(&values, 2)],
         false => vec![keys.clone(), offsets, in_place(&keys, 0)],
@@ -177,11 +193,13 @@ pub fn segments(draw: &mut Draw) -> Case {
     sorting("sort_segments".into(), format!("{lengths}, {detail}"), 1.1, arrays, calls)
 }
 
-/// Libraries break ties differently, so only the values are compared.
+/// Libraries break ties differently, so only the values are compared. They also disagree on NaNs.
 pub fn top(draw: &mut Draw) -> Case {
-    let (kind, row) = (draw.one_of(&[Type::Bf16, Type::I32, Type::F32]), draw.between(16, draw.len));
-    let (rows, k) = (draw.len / row, draw.between(1, (row / 2).min(4096)));
-    let calls = typed!(kind, [Bf16 bf16, I32 i32, F32 f32], T => Calls::new(
+    let kind = draw.one_of(&[Type::Bf16, Type::I32, Type::F32, Type::F32, Type::F64]);
+    let row = if draw.chance(0.25) { draw.len } else { draw.between(16, draw.len) };
+    let most = if draw.chance(0.8) { 4096 } else { row };
+    let (rows, k) = (draw.len / row, draw.between(1, (row / 2).min(most)));
+    let calls = typed!(kind, [Bf16 bf16, I32 i32, F32 f32, F64 f64], T => Calls::new(
         move |mut a| {
             let x = a.take::<T>();
             x.view([rows, row])?.top_k_into(k, &mut a.take(), &mut a.take::<i64>())
@@ -195,6 +213,9 @@ pub fn top(draw: &mut Draw) -> Case {
         },
     ));
     let indices = Array { contents: Contents::Unchecked, ..Array::output(Type::I64, rows * k) };
-    let arrays = [Array::input(kind, rows * row, Pattern::Noise), Array::output(kind, rows * k), indices];
-    sorting(format!("top {}", words(&[rows, row, k])), String::new(), 1.3, arrays, calls)
+    let Keys { array, detail, .. } = Keys::without_nans(draw, kind, rows * row);
+    let arrays = [array, Array::output(kind, rows * k), indices];
+    // Only PyTorch takes a batch of these.
+    let margin = if kind == Type::Bf16 && rows > 1 { 1.3 } else { 1.0 };
+    sorting(format!("top {}", words(&[rows, row, k])), detail, margin, arrays, calls)
 }

@@ -3,6 +3,7 @@
 //! Reductions and scans keep lane order, so `combine` must be associative but need not commute.
 
 use warpcraft_std::shared::Shared;
+use warpcraft_std::unroll;
 pub use warpcraft_std::warp::*;
 
 /// Combines each run of `width` lanes, a power of two, into its first lane. Lanes from `present` on are left
@@ -81,6 +82,23 @@ pub unsafe fn exclusive_scan<T: Copy>(value: T, initial: T, combine: impl Fn(T, 
     // SAFETY: all 32 lanes are here, with values that may pass between threads.
     let before = unsafe { shuffle_up(FULL_MASK, inclusive_scan(value, &combine), 1) };
     if lane_id() == 0 { initial } else { combine(initial, before) }
+}
+
+/// Sorts the values of the lanes by a bitonic network, so that lane 0 gets the least.
+///
+/// # Safety
+/// All 32 lanes must make this call.
+#[inline(always)]
+pub(crate) unsafe fn sort<T: Copy + Ord>(mut value: T) -> T {
+    let lane = lane_id();
+    unroll!(round in 5 => unroll!(step in 5 => if step <= round {
+        // A round's first step mirrors its run, so that every run sorts upwards.
+        let (bit, mirror) = (1 << round >> step, (2 << round) - 1);
+        // SAFETY: all 32 lanes are here, and take the same steps.
+        let other = unsafe { shuffle_xor(FULL_MASK, value, if step == 0 { mirror } else { bit }) };
+        value = if lane & bit == 0 { value.min(other) } else { value.max(other) };
+    }));
+    value
 }
 
 /// A stable multi-split (Ashkiani et al., 2016): the lanes with one digit of `BITS` bits find each other by votes, and take

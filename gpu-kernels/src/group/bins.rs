@@ -133,6 +133,12 @@ impl<T: Number> Bins<T> {
         if const { T::__KIND.is_float() } { self.of_float(x.cast()) } else { self.of_integer(x) }
     }
 
+    /// The integer of the first bin, if each bin is one integer.
+    #[inline(always)]
+    pub(super) fn first_of_singles(&self) -> Option<T> {
+        (!T::__KIND.is_float() && self.fixed[0] == 1 && self.fixed[1] == 0).then_some(self.ends[0])
+    }
+
     #[inline(always)]
     fn of_integer(&self, x: T) -> Option<u32> {
         let [low, high] = self.ends;

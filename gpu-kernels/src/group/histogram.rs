@@ -77,7 +77,19 @@ unsafe impl<T: Number> Kernel for Histogram<T> {
                 {
                     histogram.count(bin - first)
                 });
-                TileLoader::for_each(self.input, self.len, share, count);
+                if size_of::<T>() <= 4
+                    && let Some(low) = self.bins.first_of_singles()
+                {
+                    // A subtraction then gives the counter. An integer below the range wraps to past its end.
+                    let low = low.cast::<u32>().wrapping_add(first);
+                    let counters = (self.bins.count() as u32).saturating_sub(first).min(self.counters);
+                    let count = inlined!(|x: T| if x.cast::<u32>().wrapping_sub(low) < counters {
+                        histogram.count(x.cast::<u32>().wrapping_sub(low))
+                    });
+                    TileLoader::for_each(self.input, self.len, share, count);
+                } else {
+                    TileLoader::for_each(self.input, self.len, share, count);
+                }
                 return histogram.flush(|counter, count| spill(first as usize + counter, count));
             }
             let (combiner, lane) = (Combiner::new(self.table, spill), warp::lane_id() as usize);

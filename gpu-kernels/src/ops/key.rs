@@ -4,16 +4,17 @@
 //! one kernel serves each width, and in putting every NaN last.
 
 use bytemuck::{Pod, Zeroable};
-use core::ops::{BitAnd, BitXor, Not, Shl, Shr};
-use warpcraft_std::byte_of;
+use core::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 use warpcraft_std::float::Float;
 use warpcraft_std::number::{Kind, Number, Primitive};
+use warpcraft_std::{byte_of, opaque_zero, optimisation_barrier};
 
 /// An unsigned integer.
 pub trait Key:
     Number
     + Ord
     + BitAnd<Output = Self>
+    + BitOr<Output = Self>
     + BitXor<Output = Self>
     + Not<Output = Self>
     + Shl<u32, Output = Self>
@@ -24,6 +25,8 @@ pub trait Key:
 
     /// The float of the same width, for keys of 4 or 8 bytes.
     type Float: Float;
+    /// The integer of the same width, or of 4 bytes if that is more.
+    type Word: Key;
 
     /// The float with these bits.
     #[inline(always)]
@@ -35,6 +38,18 @@ pub trait Key:
     #[inline(always)]
     fn of_float(x: Self::Float) -> Self {
         bytemuck::cast::<_, <Self::Float as Primitive>::__Bits>(x).cast()
+    }
+
+    /// The word with these bits at its top.
+    #[inline(always)]
+    fn to_top(self) -> Self::Word {
+        self.cast::<Self::Word>() << (Self::Word::BITS - Self::BITS)
+    }
+
+    /// The top bits of a word.
+    #[inline(always)]
+    fn of_top(word: Self::Word) -> Self {
+        (word >> (Self::Word::BITS - Self::BITS)).cast()
     }
 
     /// The number of leading zeros.
@@ -51,13 +66,14 @@ pub trait Key:
 }
 
 macro_rules! keys {
-    ($($key:ty: $float:ty),*) => {$(
+    ($($key:ty: $float:ty, $word:ty);*) => {$(
         impl Key for $key {
             type Float = $float;
+            type Word = $word;
         }
     )*};
 }
-keys!(u8: f32, u16: f32, u32: f32, u64: f64);
+keys!(u8: f32, u32; u16: f32, u32; u32: f32, u32; u64: f64, u64);
 
 /// A one-to-one map from a number's bits to its key. It is data, so one kernel serves each width.
 ///
@@ -115,6 +131,20 @@ impl<K: Key> KeyOrder<K> {
         K::difference_of(self.flip_if_negative(bits) ^ self.sign, self.negative_nans) ^ self.reverse
     }
 
+    /// [`encode`](Self::encode), from the top of a word and to there. One multiplication does three of its steps, and in a unit that is otherwise idle.
+    #[inline(always)]
+    pub fn encode_at_top(&self, bits: K::Word) -> K::Word {
+        // LLVM would go back to the narrow number, which takes more instructions.
+        let bits = if K::BITS < 32 { optimisation_barrier(bits.cast()).cast() } else { bits };
+        let flips = KeyOrder { magnitude: self.magnitude.to_top(), ..KeyOrder::IDENTITY };
+        let slope = if self.reverse == K::ZERO { K::Word::ONE } else { K::Word::HIGHEST };
+        let slope = K::Word::sum_of(slope, opaque_zero(self.sign.cast::<u32>() >> 1).cast());
+        K::Word::sum_of(
+            K::Word::product_of(flips.flip_if_negative(bits), slope),
+            self.encode(K::ZERO).to_top(),
+        )
+    }
+
     /// The number of a key.
     #[inline(always)]
     pub fn decode(&self, key: K) -> K {
@@ -165,6 +195,18 @@ impl<K: Key> Ties<K> {
     #[inline(always)]
     pub fn may_join(&self, key: K) -> bool {
         (key == self.zeros[1]) | (key == self.ends[0]) | (key == self.ends[1])
+    }
+
+    /// The highest key that [`join`](Self::join) puts below `rank`, or with `inclusive` not above it, if there is any.
+    #[inline(always)]
+    pub fn last_before(&self, rank: K, inclusive: bool) -> Option<K> {
+        let limit = if inclusive { rank } else { K::difference_of(rank, K::ONE) };
+        let exists = (rank > self.ends[0]) | (inclusive & (rank == self.ends[0]));
+        exists.then_some(match limit {
+            _ if limit >= self.ends[1] => K::HIGHEST,
+            _ if self.any() & (limit == self.zeros[0]) => K::difference_of(limit, K::ONE),
+            _ => limit,
+        })
     }
 
     /// The key that represents `key` and all keys tied with it.

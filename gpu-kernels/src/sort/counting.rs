@@ -7,10 +7,14 @@ use crate::io::quad::Quad;
 use crate::map::each::Job;
 use crate::ops::inlined;
 use crate::ops::key::{Key, KeyOrder};
+use core::ops::Range;
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::number::Number;
-use warpcraft_std::{steps, thread, unroll};
+use warpcraft_std::{no_unroll, steps, thread, unroll};
+
+/// The packs that one search for a key serves, if keys have many copies.
+const PACKS: usize = 4;
 
 /// Scans the counts in the order of the keys. It has a thread for each key. A block adds up the earlier blocks' counts itself,
 /// so none waits for another.
@@ -51,7 +55,7 @@ unsafe impl<K: Key> Kernel for KeyEnds<K> {
     }
 }
 
-/// Writes the sorted numbers. It runs once for each aligned 16 bytes that they touch.
+/// Writes the sorted numbers. A job writes a few aligned packs of 16 bytes, which lie a warp apart.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct RepeatKeys<K> {
@@ -75,8 +79,15 @@ impl<K: Key> RepeatKeys<K> {
     }
 
     /// The number of jobs.
-    pub fn packs(&self) -> usize {
-        (self.skew() + self.len).div_ceil(Self::PACK)
+    pub fn jobs(&self) -> usize {
+        32 * (self.skew() + self.len).div_ceil(32 * PACKS * Self::PACK)
+    }
+
+    /// The places of a job's pack `i`. There are none past the end.
+    #[inline(always)]
+    fn places(&self, job: usize, i: usize) -> Range<usize> {
+        let first = (job / 32 * 32 * PACKS + job % 32 + 32 * i) * Self::PACK;
+        first.saturating_sub(self.skew()).min(self.len)..(first + Self::PACK - self.skew()).min(self.len)
     }
 
     /// The key at a place, which is not below `least`.
@@ -97,7 +108,7 @@ impl<K: Key> RepeatKeys<K> {
 unsafe impl<K: Key> Job for RepeatKeys<K> {
     const NAME: &'static str = "sort_repeat_keys";
     const ELEMENTS: u64 = layout_of::<K>();
-    /// The pack's first key.
+    /// The job's first key.
     type Found = u32;
 
     #[inline(always)]
@@ -106,8 +117,8 @@ unsafe impl<K: Key> Job for RepeatKeys<K> {
     }
 
     #[inline(always)]
-    unsafe fn find(&self, pack: usize) -> u32 {
-        let (place, mut key) = ((pack * Self::PACK).saturating_sub(self.skew()) as u64, 0);
+    unsafe fn find(&self, job: usize) -> u32 {
+        let (place, mut key) = (self.places(job, 0).start as u64, 0);
         unroll!(above in 8 * size_of::<K>() => {
             let step = 1 << (K::BITS as usize - 1 - above);
             // SAFETY: the steps add up to the highest key.
@@ -117,21 +128,25 @@ unsafe impl<K: Key> Job for RepeatKeys<K> {
     }
 
     #[inline(always)]
-    unsafe fn settle(&self, pack: usize, key: u32) {
-        let start = (pack * Self::PACK).saturating_sub(self.skew());
-        let (end, mut key) = (self.len.min((pack + 1) * Self::PACK - self.skew()), key as usize);
-        let number = inlined!(|key: usize| self.order.decode((key as u32).cast()));
-        // SAFETY: the places are this job's, and a whole pack is aligned.
-        unsafe {
-            if self.ends.read(key) >= end as u64 && end - start == Self::PACK {
-                let word = number(key).cast::<u32>() * if K::BITS == 8 { 0x0101_0101 } else { 0x1_0001 };
-                return self.sorted.at(start).cast().write(Quad([word; 4]));
-            }
-            for place in steps(start..end, 1) {
-                if self.ends.read(key) <= place as u64 {
-                    key = self.key_at(place, key + 1);
+    unsafe fn settle(&self, job: usize, key: u32) {
+        let (mut key, number) = (key as usize, inlined!(|key: usize| self.order.decode((key as u32).cast())));
+        for Range { mut start, end } in steps(0..PACKS, 1).map(inlined!(|i| self.places(job, i))) {
+            // SAFETY: the places are this job's, and a whole pack is aligned.
+            unsafe {
+                while start < end {
+                    no_unroll();
+                    if self.ends.read(key) <= start as u64 {
+                        key = self.key_at(start, key + 1);
+                    }
+                    if end - start == Self::PACK && self.ends.read(key) >= end as u64 {
+                        let word =
+                            number(key).cast::<u32>() * if K::BITS == 8 { 0x0101_0101 } else { 0x1_0001 };
+                        self.sorted.at(start).cast().write(Quad([word; 4]));
+                        break;
+                    }
+                    self.sorted.at(start).write(number(key));
+                    start += 1;
                 }
-                self.sorted.at(place).write(number(key));
             }
         }
     }

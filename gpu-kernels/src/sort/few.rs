@@ -8,6 +8,7 @@ use crate::io::indices::Indices;
 use crate::ops::key::{Key, Ranking};
 use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
+use warpcraft_std::number::{Number, Primitive};
 use warpcraft_std::{less_borrow, shared, steps, thread, unroll};
 
 const THREADS: usize = 1024;
@@ -40,7 +41,7 @@ pub struct SortFew<K> {
 }
 
 impl<K> SortFew<K> {
-    /// The most keys. A block keeps them all in shared memory, padded to a multiple of 32.
+    /// The most keys. A block keeps them all in shared memory as words, padded to a multiple of 32.
     pub const MOST: usize = THREADS * ITEMS;
 }
 
@@ -82,7 +83,7 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
         let warp = t / 32;
         let lane = t % 32;
         let groups = len.div_ceil(32);
-        let all_keys = shared::dynamic::<K>(0, 32 * groups);
+        let all_keys = shared::dynamic::<K::Word>(0, 32 * groups);
         let places = shared::reserved::<u32>();
         let own = 32 * block + lane;
         // SAFETY: barriers end the writes of `all_keys` and the counting. Ties go by index, so no two keys
@@ -97,7 +98,7 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
             }
             let own_keys = shared::tail(all_keys, t as u32);
             unroll!(i in ITEMS => if Self::has(i, all_keys.len() as u32) {
-                own_keys.write(i * THREADS, if Self::has(i, self.len) { keys[i] } else { K::HIGHEST });
+                own_keys.write(i * THREADS, if Self::has(i, self.len) { keys[i].cast() } else { K::Word::HIGHEST });
             });
             if warp == 0 {
                 places.write(lane, 0);
@@ -108,10 +109,10 @@ unsafe impl<K: Key> Kernel for SortFew<K> {
             // Among the block's own 32 keys, warp `w` counts key `w` for each later key that equals it.
             let mut place = u32::from((warp < lane) & (all_keys.read(32 * block + warp) == rank));
             for group in steps(warp..groups, 32) {
-                let fours = shared::dynamic::<Four<K>>(32 * group * size_of::<K>(), 8);
+                let fours = shared::dynamic::<Four<K::Word>>(32 * group * size_of::<K::Word>(), 8);
                 let mut not_below = 32;
                 // Equal keys of earlier groups go first too, so there the limit is one higher.
-                let limit = if group < block { K::sum_of(rank, K::ONE) } else { rank };
+                let limit = if group < block { Primitive::sum_of(rank, K::Word::ONE) } else { rank };
                 unroll!(four in 8 => {
                     let Four(others) = fours.read(four);
                     unroll!(k in 4 => not_below = less_borrow(not_below, [others[k].cast(), limit.cast()], K::BITS == 64));

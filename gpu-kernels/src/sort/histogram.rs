@@ -165,18 +165,22 @@ unsafe impl<K: Key> Kernel for SortHistogram<K> {
                     )
                 };
             }
+            // An integer's key is its bits with some flipped, which can wait until they are counted.
+            let mut flips = K::ZERO;
             if size_of::<K>() == 8 && sample().top_half_suffices && order.is_identity() {
                 count_all!(4, |bits| window.known_by_bits().digits(window.ties.clamp(bits)));
             } else if size_of::<K>() == 8 && sample().top_half_suffices && !window.ties.any() {
                 count_all!(4, |bits| window.digits(window.ties.clamp(order.encode(bits))));
             } else if size_of::<K>() == 8 && sample().top_half_suffices {
                 count_all!(4, |bits| window.digits(window.ties.join(order.encode(bits))));
-            } else if size_of::<K>() >= 4 && order.is_identity() && window.is_whole() {
+            } else if !self.ranking.has_ties() && window.is_whole() {
+                flips = order.encode(K::ZERO);
                 count_all!(0, |bits| bits);
             } else {
                 count_all!(0, |bits| window.digits(window.ties.join(order.encode(bits))));
             }
             histogram.flush(|counter, count| {
+                let counter = counter ^ flips.digit((counter / BINS) as u32) as usize;
                 accumulate(self.counts.at(row * Self::COUNTERS + counter).atomic(), count.into())
             });
             thread::sync_threads();

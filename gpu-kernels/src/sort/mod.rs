@@ -47,7 +47,7 @@ pub use local::{Buckets, LocalSort};
 pub use onesweep::{EPOCHS, FloatKeysOnly, PORTION, Pairs, Pass, Payload, SortPass, pass_shared_bytes};
 pub use sample::{SortSample, sampled};
 pub use schedule::{Sample, Schedule};
-pub use top_k::TopKIndices;
+pub use top_k::{Candidate, Candidates, TopK, TopKIndices};
 use window::Window;
 
 /// The values that a digit can take: the radix.

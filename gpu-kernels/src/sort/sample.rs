@@ -123,8 +123,12 @@ unsafe impl<K: Key> Kernel for SortSample<K> {
                 }
             }
             // The local sort costs about as much as a pass, so it must replace the two lowest bytes at least.
-            // The factor allows for the estimate's noise; the schedule decides, from exact counts.
-            let suits_local_sort = bucket_sizes[2] <= 1.4 * self.capacity;
+            // The largest bucket must fit, which the schedule checks from exact counts. Of 4-byte keys that are
+            // not uniform it is well above the typical one. The factor of 1.4 allows for the estimate's noise.
+            let (uniform, share) = (self.len as f32 / 65536.0, if size_of::<K>() == 4 { 0.7 } else { 1.4 });
+            let suits_local_sort = bucket_sizes[2] <= (share * self.capacity).max(1.4 * uniform.min(self.capacity))
+                // No pass parts the copies of a key, so if those are many the schedule would save none.
+                && bucket_sizes[0] <= 0.25 * self.capacity;
             // The sample sort costs about as much as four passes.
             let mut suits_radix = true;
             if size_of::<K>() == 8 && self.has_sample_sort {
@@ -133,7 +137,7 @@ unsafe impl<K: Key> Kernel for SortSample<K> {
                     varying |= u32::from((keys[i] ^ low[0]).digit(byte as u32) != 0) << byte;
                 }));
                 suits_radix = block::reduce(varying, |a, b| a | b).count_ones() <= 4
-                    || bucket_sizes[5] <= self.capacity;
+                    || suits_local_sort && bucket_sizes[5] <= self.capacity;
             }
             if first == 0 {
                 self.sample.write(Sample {

@@ -42,7 +42,7 @@ struct Chunk<K> {
     continues: bool,
 }
 
-/// The byte of shared memory at which `pairs.rs` and `oversized.rs` have 32 bytes for their state. The count
+/// The byte of shared memory at which `pairs.rs` has 32 bytes for its state. The count
 /// and the [`Chunk`] come before it.
 pub(super) const STATE: usize = 64;
 /// The byte at which the bins start. The keys follow them.

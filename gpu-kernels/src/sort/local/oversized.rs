@@ -1,25 +1,21 @@
 //! Sorts a bucket that does not fit shared memory: stably, by one block, passing it between the two buffers.
 //!
-//! The sample makes such buckets rare. One is either the tail of a distribution, or mostly copies of a key
-//! that the sample missed. So a three-way partition around the middle key first sets its copies apart, and a
-//! bottom-up merge sort with Merge Path then sorts the keys on either side.
+//! The sample makes such buckets rare, and far shorter than 2³². One is either the tail of a distribution, or mostly copies of a
+//! key that the sample missed. It takes a radix sort by the bytes in which its keys differ. In each pass, every warp counts and
+//! then scatters a consecutive share.
 
 use super::LocalSort;
 use super::buckets::buffer;
-use super::chunk::{BINS_START, ChunkSorter, STATE};
-use crate::collective::merge::merge_path;
+use super::chunk::{BINS_START, ChunkSorter};
+use crate::collective::warp;
+use crate::ops::inlined;
 use crate::ops::key::Key;
-use crate::sort::Buffers;
-use core::ops::Range;
+use crate::sort::{BINS, Buffers};
 use warpcraft_std::shared::{self, Shared};
-use warpcraft_std::{no_unroll, steps, thread, unroll};
+use warpcraft_std::{steps, thread, unroll};
 
-/// Where the three parts of the partition start, and where the last ends. They are kept in shared memory,
-/// since the merges need the registers.
-#[inline(always)]
-fn bounds<'a>() -> Shared<'a, usize> {
-    shared::dynamic(STATE, 4)
-}
+/// The loads that a thread has in flight.
+const BATCH: usize = 4;
 
 /// A range of keys or pairs in one of the two buffers. The block owns that range in both.
 #[derive(Clone, Copy)]
@@ -39,170 +35,149 @@ impl<K: Key, const PAIRED: bool> Span<'_, K, PAIRED> {
         (sorter.t as usize, sorter.threads as usize)
     }
 
-    /// The key of element `index`.
-    ///
-    /// # Safety
-    /// `index` is below `len`, and nothing is writing the element.
+    /// A counter for each digit: row 0 has the block's, and each later row a warp's.
     #[inline(always)]
-    unsafe fn rank(&self, index: usize) -> K {
-        // SAFETY: the element is within the span, and nothing is writing it.
-        self.kernel
-            .rank(unsafe { buffer(self.kernel.buckets.keys, self.parity).at(self.start + index).read() })
+    fn counters<'a>(row: usize) -> Shared<'a, u32> {
+        shared::dynamic(BINS_START + 4 * BINS * row, BINS)
     }
 
-    /// Copies element `index` to `place` in other arrays, and applies `change` to its key.
+    /// Hands `visit` each index of this warp's share with its element, 32 at a time and in order. Lanes past the end get `len`, and
+    /// a copy of the last element.
     ///
     /// # Safety
-    /// Both are below `len`. No other thread writes the source, or touches the target.
+    /// The whole warp calls it. The span is not empty, and no other warp is writing it.
     #[inline(always)]
-    unsafe fn copy(&self, index: usize, to: Buffers<K>, place: usize, change: impl Fn(K) -> K) {
-        let (from, index, place) = (self.kernel.arrays(self.parity), self.start + index, self.start + place);
-        // SAFETY: both elements are within the span, and no other thread races with either access.
+    unsafe fn for_each(&self, mut visit: impl FnMut(usize, K, u64)) {
+        let (t, threads) = self.thread();
+        let share = (self.len >> threads.trailing_zeros()) * 32 + 32;
+        let (from, end) = (self.kernel.arrays(self.parity), self.len.min((t / 32 + 1) * share));
+        for first in steps(t / 32 * share..end, 32 * BATCH) {
+            let (index, mut loaded) = (inlined!(|i: usize| first + 32 * i + t % 32), [(K::ZERO, 0); BATCH]);
+            unroll!(i in BATCH => {
+                let at = self.start + index(i).min(end - 1);
+                // SAFETY: the element is in this warp's share.
+                loaded[i] = unsafe { (from.keys.at(at).read(), if PAIRED { from.values.read(at) } else { 0 }) };
+            });
+            // SAFETY: the whole warp is here. A visit may write the element that another lane has just read.
+            unsafe { warp::sync_warp(warp::FULL_MASK) };
+            unroll!(i in BATCH => visit(if index(i) < end { index(i) } else { self.len }, loaded[i].0, loaded[i].1));
+        }
+    }
+
+    /// Writes an element to `place` in some arrays.
+    ///
+    /// # Safety
+    /// The place is below `len`, and no other thread touches it.
+    #[inline(always)]
+    unsafe fn write(&self, to: Buffers<K>, place: usize, key: K, value: u64) {
+        // SAFETY: the element is within the span, and has one writer.
         unsafe {
             if !PAIRED || to.keys.address() != 0 {
-                to.keys.at(place).write(change(from.keys.at(index).read()));
+                to.keys.at(self.start + place).write(key);
             }
             if PAIRED {
-                to.values.write(place, from.values.read(index));
+                to.values.write(self.start + place, value);
             }
         }
     }
 
-    /// This thread's consecutive indices, if each thread takes `share`.
-    #[inline(always)]
-    fn own(&self, share: usize) -> Range<usize> {
-        let first = self.thread().0 * share;
-        first..self.len.min(first + share)
-    }
-
-    /// Moves the span to the other buffer in three parts: below its middle key, equal to it, and above. It
-    /// writes their [`bounds`], and ends in a barrier.
+    /// A bit for each byte in which the keys differ. It ends in a barrier.
     ///
     /// # Safety
-    /// The whole block calls it. The span is not empty, and the shared memory of the bins is free.
+    /// The whole block calls it. The span is not empty, and nothing is writing it.
     #[inline(always)]
-    unsafe fn partition(&self) {
-        // SAFETY: a barrier ends the writes of the counts, which give each element a place of its own.
+    unsafe fn varying_bytes(&self) -> u32 {
+        // SAFETY: the span has a first element, and all threads reach the barriers.
         unsafe {
-            let own = self.own((self.len >> self.thread().1.trailing_zeros()) + 1);
-            let pivot = self.rank(self.len / 2);
-            let (mut below, mut equal) = (0, 0);
-            for index in steps(own.clone(), 1) {
-                let rank = self.rank(index);
-                (below, equal) = (below + usize::from(rank < pivot), equal + usize::from(rank == pivot));
+            let first = self.kernel.rank(buffer(self.kernel.buckets.keys, self.parity).at(self.start).read());
+            let (mut differences, mut bytes) = (K::ZERO, 0);
+            self.for_each(inlined!(|_, key, _| differences = differences | (self.kernel.rank(key) ^ first)));
+            for byte in steps(0..size_of::<K>(), 1) {
+                bytes |=
+                    u32::from(thread::sync_threads_count(differences.digit(byte as u32) != 0) > 0) << byte;
             }
-            // A serial scan of the counts. `block::exclusive_scan` would raise the whole kernel's registers.
-            let (t, threads) = self.thread();
-            let mut all = (0, 0);
-            let counts = shared::dynamic::<[usize; 2]>(BINS_START, threads);
-            counts.write(t, [below, equal]);
-            thread::sync_threads();
-            for other in steps(0..threads, 1) {
-                if other == t {
-                    (below, equal) = all;
-                }
-                let [lower, same] = counts.read(other);
-                all = (all.0 + lower, all.1 + same);
-            }
-            if t == 0 {
-                unroll!(part in 4 => bounds().write(part, self.start + [0, all.0, all.0 + all.1, self.len][part]));
-            }
-            for index in steps(own, 1) {
-                let rank = self.rank(index);
-                let above = all.0 + all.1 + index - below - equal;
-                let place = if rank < pivot {
-                    below
-                } else if rank == pivot {
-                    all.0 + equal
-                } else {
-                    above
-                };
-                self.copy(index, self.kernel.arrays(self.parity + 1), place, |key| key);
-                (below, equal) = (below + usize::from(rank < pivot), equal + usize::from(rank == pivot));
-            }
-            thread::sync_threads();
+            bytes
         }
     }
 
-    /// Merges each pair of sorted runs of length `run` into the other buffer. It ends in a barrier.
+    /// Moves the span to the other buffer, in order of one byte. It ends in a barrier.
     ///
     /// # Safety
-    /// The whole block calls it, after a barrier that follows the writing of the span. `run` is a power of
-    /// two.
+    /// The whole block calls it, with its shared memory free, after a barrier that follows the writing of the span.
     #[inline(always)]
-    unsafe fn merge(&self, run: usize) {
-        let share = ((self.len >> self.thread().1.trailing_zeros()) + 1).next_power_of_two();
-        let step = share.min(2 * run);
-        // SAFETY: Merge Path keeps each read within its run, each place has one writer, and every thread
-        // reaches the barrier.
+    unsafe fn pass(&self, byte: u32) {
+        let ((t, threads), digit) = (self.thread(), inlined!(|key| self.kernel.rank(key).digit(byte)));
+        let (own, totals, rows) = (Self::counters(1 + t / 32), Self::counters(0), 1..1 + threads / 32);
+        // SAFETY: barriers end the clearing, the counting and both steps of the scan, in which each digit belongs to one thread.
+        // The counters then give each element a place of its own.
         unsafe {
-            for first in steps(self.own(share), step) {
-                let begin = first & !(2 * run - 1);
-                let middle = self.len.min(begin + run);
-                let end = self.len.min(begin + 2 * run);
-                let is_less = |b: usize, a: usize| self.rank(middle + b) < self.rank(begin + a);
-                let mut a = begin + merge_path([middle - begin, end - middle], first - begin, is_less);
-                for place in steps(first..end.min(first + step), 1) {
-                    let b = middle + place - a;
-                    let takes_b = b < end && (a == middle || self.rank(b) < self.rank(a));
-                    self.copy(
-                        if takes_b { b } else { a },
-                        self.kernel.arrays(self.parity + 1),
-                        place,
-                        |key| key,
-                    );
-                    a += usize::from(!takes_b);
+            unroll!(i in BINS / 32 => own.write(32 * i + t % 32, 0));
+            thread::sync_threads();
+            self.for_each(inlined!(|index, key, _| if index < self.len {
+                own.atomic(digit(key) as usize).fetch_add(1);
+            }));
+            thread::sync_threads();
+            for bin in steps(t..BINS, threads) {
+                totals.write(
+                    bin,
+                    steps(rows.clone(), 1).map(inlined!(|row| Self::counters(row).read(bin))).sum(),
+                );
+            }
+            thread::sync_threads();
+            for bin in steps(t..BINS, threads) {
+                let mut next = 0;
+                (0..bin).for_each(inlined!(|lower| next += totals.read(lower)));
+                for counters in steps(rows.clone(), 1).map(Self::counters) {
+                    let count = counters.read(bin);
+                    counters.write(bin, next);
+                    next += count;
                 }
             }
             thread::sync_threads();
-        }
-    }
-
-    /// Leaves the span in the output, as numbers.
-    ///
-    /// # Safety
-    /// The whole block calls it, after a barrier that follows the writing of the span.
-    #[inline(always)]
-    unsafe fn copy_back(&self) {
-        // SAFETY: each index belongs to one thread.
-        unsafe {
-            for index in steps(self.thread().0..self.len, self.thread().1) {
-                self.copy(index, self.kernel.target(true), index, |key| {
-                    if PAIRED { key } else { self.kernel.order.decode(key) }
-                });
-            }
+            self.for_each(inlined!(|index, key, value| {
+                let is_present = index < self.len;
+                let place = warp::multi_split::<9>(
+                    own,
+                    if is_present { digit(key) } else { BINS as u32 },
+                    is_present,
+                );
+                if is_present {
+                    self.write(self.kernel.arrays(self.parity + 1), place as usize, key, value);
+                }
+            }));
+            thread::sync_threads();
         }
     }
 }
 
 impl<K: Key, const PAIRED: bool> LocalSort<K, PAIRED> {
-    /// Sorts the bucket of `len` elements from `start` in the buffer of this `parity`, and returns its end.
+    /// Sorts the bucket of `len` elements from `start` in the buffer of this `parity` into the output, and returns its end.
     ///
     /// # Safety
     /// The whole block calls it, and owns the bucket in both buffers. `parity` is the schedule's number of
     /// passes.
     #[inline(always)]
     pub(super) unsafe fn sort_oversized(&self, start: usize, len: usize, parity: u32) -> usize {
-        // SAFETY: the bucket is this block's in both buffers, and all its threads see the same bounds.
-        // Barriers end their writes and their reads.
+        let mut span = Span { kernel: self, start, len, parity };
+        // SAFETY: the bucket is this block's in both buffers, and all its threads see the same bytes. The barriers that find
+        // those end the last chunk's use of shared memory. In the last step each index belongs to one thread.
         unsafe {
-            Span { kernel: self, start, len, parity }.partition();
-            for part in steps(0..3, 1) {
-                let start = bounds().read(part);
-                let parity = self.buckets.schedule.read().passes() + 1;
-                let mut span = Span { kernel: self, start, len: bounds().read(part + 1) - start, parity };
-                // The middle part's keys are equal, so it is sorted already.
-                let mut run = if part == 1 { span.len } else { 1 };
-                while run < span.len {
-                    no_unroll();
-                    span.merge(run);
-                    (run, span.parity) = (2 * run, span.parity + 1);
+            let varying = span.varying_bytes();
+            for byte in steps(0..size_of::<K>(), 1) {
+                if varying >> byte & 1 != 0 {
+                    span.pass(byte as u32);
+                    span.parity += 1;
                 }
-                span.copy_back();
             }
-            let end = bounds().read(3);
-            thread::sync_threads();
-            end
+            span.for_each(inlined!(|index, key, value| if index < len {
+                span.write(
+                    self.target(true),
+                    index,
+                    if PAIRED { key } else { self.order.decode(key) },
+                    value,
+                );
+            }));
         }
+        start + len
     }
 }

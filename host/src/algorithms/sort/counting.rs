@@ -29,6 +29,6 @@ where
     // SAFETY: there is a count and an end for each key, and a thread for each. The counts add up to `len`.
     unsafe {
         device.launch_blocks(KeyEnds::<K>::__code(), blocks, 0, &KeyEnds { counts, ends, order })?;
-        each(device, repeat.packs(), repeat)
+        each(device, repeat.jobs(), repeat)
     }
 }

@@ -17,15 +17,12 @@ const FEWEST: usize = 72;
 pub(super) fn fit(keys: &Elements<'_>) -> bool {
     let limits = keys.device.limits();
     let most = (limits.tuning.few_keys * limits.multiprocessors)
-        .min(limits.shared_bytes / keys.size / 32 * 32)
+        .min(limits.shared_bytes / keys.size.max(4) / 32 * 32)
         .min(by_width!(keys.size, K => SortFew::<K>::MOST));
-    keys.size >= 4 && (FEWEST..=most).contains(&keys.len())
+    (FEWEST..=most).contains(&keys.len())
 }
 
-pub(super) fn sort<K: Key>(sort: &mut Sort<'_>) -> Result<()>
-where
-    SortFew<K>: Compiled<()>,
-{
+pub(super) fn sort<K: Key>(sort: &mut Sort<'_>) -> Result<()> {
     assert!(fit(sort.keys()) && sort.rows.count == 1);
     let (device, len) = (sort.keys().device, sort.rows.len);
     let values = if let Arrays::Pairs { values, .. } = &mut sort.arrays {
@@ -49,7 +46,9 @@ where
     let blocks = len.div_ceil(32);
     // SAFETY: the keys and any values or indices are `len` long, and whichever the kernel writes is writable. The
     // shared memory has room for all the keys, and the workspace for them and any values.
-    unsafe { device.launch_blocks(SortFew::<K>::__code(), blocks, 32 * blocks * size_of::<K>(), &kernel) }?;
+    unsafe {
+        device.launch_blocks(SortFew::<K>::__code(), blocks, 32 * blocks * size_of::<K::Word>(), &kernel)
+    }?;
     workspace.release();
     Ok(())
 }

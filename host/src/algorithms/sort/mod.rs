@@ -5,7 +5,7 @@
 //! | Keys | Method | File |
 //! |---|---|---|
 //! | One row of a few thousand | Enumeration sort: each key counts the keys before it | `few.rs` |
-//! | One row of 1 or 2 bytes, with no values | Counting sort | `counting.rs` |
+//! | One long row of 1 or 2 bytes, with no values | Counting sort | `counting.rs` |
 //! | In segments, in rows that fit a block, or of 8 bytes in several rows | Merge sort in shared memory, after a sample sort's partitions | `segmented/` |
 //! | Any others | Onesweep radix sort (Adinets and Merrill, 2022), with a local sort in place of the low digits | `radix.rs` |
 //!
@@ -110,7 +110,7 @@ impl<'a> Sort<'a> {
             return record_sort(|| Ok(SortPath::Cpu));
         }
         if is_one_row && few::fit(&keys) {
-            by_width!(keys.size, K => few::sort::<K>(&mut self), 4 u32, _ u64)?;
+            by_width!(keys.size, K => few::sort::<K>(&mut self))?;
             record_sort(|| Ok(SortPath::Few))?;
             let Arrays::Indices { keys, indices, sorted: Some(sorted) } = self.arrays else { return Ok(()) };
             return Picking::within_rows(indices.as_read(), rows.count, rows.len).gather(keys, sorted);

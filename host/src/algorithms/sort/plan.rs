@@ -116,14 +116,16 @@ impl Plan {
         let suits =
             size == 8 || (value_size == 0 && size == 4) || (Pairs::suit(size, value_size) && in_place);
         let sorts_locally = suits && rows.count == 1 && all >= limits.tuning.local_sort_from;
-        let largest = limits.tuning.shape as usize;
+        let largest = (limits.tuning.shape as usize).min(if size < 4 && value_size == 0 {
+            Shape::Portable
+        } else {
+            Shape::Large
+        } as usize);
         let fits_twice = |&shape: &Shape| {
             pass_shared_bytes(tuned(shape), size, value_size) <= limits.shared_bytes_of_two()
         };
-        let shapes =
-            Shape::ALL[..=if size < 4 { largest.min(Shape::Portable as usize) } else { largest }].iter();
-        let shape = match shapes.copied().rfind(fits_twice) {
-            _ if size < 4 && value_size == 0 => Shape::Portable,
+        let shape = match Shape::ALL[..=largest].iter().copied().rfind(fits_twice) {
+            _ if size == 1 && value_size == 0 => Shape::Portable,
             Some(shape)
                 if sorts_locally
                     || all >= limits.tuning.small_below * limits.multiprocessors

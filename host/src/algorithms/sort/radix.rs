@@ -297,17 +297,14 @@ impl<'a> Radix<'a> {
         }
         let may_go_by_value = self.plan.local.is_some() && self.format.kind.is_float();
         match (self.key_size, self.value_size) {
-            (..4, 0) => {
-                by_width!(self.key_size, K => self.launch_pass::<K, (), PORTABLE>(launch), 1 u8, _ u16)
-            }
-            (..4, 4) => by_width!(self.key_size, K => of_shape!(K, u32, PORTABLE), 1 u8, _ u16),
-            (..4, _) => by_width!(self.key_size, K => of_shape!(K, u64, PORTABLE), 1 u8, _ u16),
+            (1, 0) => self.launch_pass::<u8, (), PORTABLE>(launch),
+            (2, 0) => of_shape!(u16, (), PORTABLE),
             (_, 0) if may_go_by_value => {
                 by_width!(self.key_size, K => of_shape!(K, FloatKeysOnly, LARGE), 4 u32, _ u64)
             }
             (_, 0) => by_width!(self.key_size, K => of_shape!(K, (), LARGE), 4 u32, _ u64),
-            (_, 4) => by_width!(self.key_size, K => of_shape!(K, u32, LARGE), 4 u32, _ u64),
-            _ => by_width!(self.key_size, K => of_shape!(K, u64, LARGE), 4 u32, _ u64),
+            (_, 4) => by_width!(self.key_size, K => of_shape!(K, u32, LARGE)),
+            _ => by_width!(self.key_size, K => of_shape!(K, u64, LARGE)),
         }
     }
 

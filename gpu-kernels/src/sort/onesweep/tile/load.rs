@@ -1,13 +1,53 @@
 //! Loads a tile, and counts each warp's digits.
 
 use super::Tile;
+use crate::ops::inlined;
 use crate::ops::key::Key;
 use crate::sort::Payload;
 use crate::sort::onesweep::pairs::Pair;
+use warpcraft_std::global::Global;
 use warpcraft_std::number::Number;
 use warpcraft_std::{optimisation_barrier, optimisation_barrier_wide, shared, unroll};
 
 impl<K: Key, V: Payload, const SHAPE: usize> Tile<'_, K, V, SHAPE> {
+    /// Asks the L2 cache for the tile from `start`.
+    ///
+    /// # Safety
+    /// The input has a full tile there.
+    #[inline(always)]
+    pub(super) unsafe fn prefetch(&self, start: usize) {
+        let pass = self.pass;
+        // SAFETY: each column that the pass reads has the tile.
+        unsafe {
+            if Self::PAIRED && pass.number > 0 {
+                return self.prefetch_lines(start, 8, inlined!(|index| pass.pairs[0].at(index).cast()));
+            }
+            self.prefetch_lines(start, size_of::<K>(), inlined!(|index| pass.keys[0].at(index).cast()));
+            if pass.values[0].address() != 0 {
+                self.prefetch_lines(
+                    start,
+                    size_of::<V>(),
+                    inlined!(|index| pass.values[0].at(index * size_of::<V>())),
+                );
+            }
+        }
+    }
+
+    /// [`prefetch`](Self::prefetch) of one column, whose elements have `size` bytes and lie where `at` says.
+    ///
+    /// # Safety
+    /// The column has a full tile from `start`.
+    #[inline(always)]
+    unsafe fn prefetch_lines(&self, start: usize, size: usize, at: impl Fn(usize) -> Global<u8>) {
+        unroll!(i in 2 => {
+            let index = (self.t as usize + i * Self::THREADS) * (128 / size.max(1));
+            if 128 * i < size * Self::ITEMS && index < Self::LEN {
+                // SAFETY: the element is within the tile.
+                unsafe { at(start + index).prefetch() }
+            }
+        });
+    }
+
     /// Loads this thread's keys, and counts their digits in the warp's counters. Any values go to shared
     /// memory. Returns the keys, and their digits packed four to a word.
     ///

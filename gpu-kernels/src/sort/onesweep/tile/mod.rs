@@ -18,7 +18,7 @@ use super::status::Status;
 use super::{Pairs, Pass, Payload, SortPass};
 use crate::ops::key::Key;
 use crate::sort::{BINS, Schedule, Window};
-use crate::tuning::PassTuning;
+use crate::tuning::{PassTuning, Shape};
 use warpcraft_std::shared::{self, Shared};
 use warpcraft_std::{opaque_zero, optimisation_barrier, thread, unroll};
 
@@ -204,6 +204,11 @@ impl<'a, K: Key, V: Payload, const SHAPE: usize> Tile<'a, K, V, SHAPE> {
             } else {
                 self.load(start, index, self.left(present))
             };
+            // Farther ahead, the prefetched tiles would push half-written sectors out of the cache.
+            let ahead = thread::grid_dim_x() / 3 * Self::LEN as u32;
+            if SHAPE == Shape::Large as usize && ahead + Self::LEN as u32 <= pass.len - skipped {
+                self.prefetch(start + ahead as usize);
+            }
             let status = Status { word: pass.status.at(number as usize * BINS + t), epoch: pass.epoch };
             let (first_place, count) = self.scan_counts(&status);
             self.rank_by_atomics(&keys, &digits, present);

@@ -1,4 +1,4 @@
-//! The last step of a top-k. The host builds the others from reductions, sorts and gathers.
+//! The last step of a top-k by chunks. The host builds the others from reductions, sorts and gathers.
 //!
 //! The method is that of Dr. Top-k (Gaihre et al., 2021), with sorts for both of its selections:
 //!

@@ -1,56 +1,34 @@
-//! The first `k` of each row's stable order, in one read of the row.
+//! Top-k on the CPU, and of more elements than a block holds.
 //!
 //! Cut a row into chunks, and order those by their best element. An element outside the first `k` chunks has
 //! `k` better ones, so only those chunks need sorting. This is the delegate method of Dr. Top-k (Gaihre et
 //! al., SC 2021), with sorts for both of its selections, so that no input is slower than another.
 
-use super::{Arrays, Rows, Sort, argsort_rows, in_rows, index_size, order_of};
 use crate::algorithms::common::keys::{KeyFormat, by_width};
 use crate::algorithms::map::each::each;
-use crate::algorithms::permute::contiguous::{ContiguousInput, ContiguousOutput};
 use crate::algorithms::permute::copy;
 use crate::algorithms::permute::indexed::Picking;
 use crate::algorithms::reduce::reduce;
+use crate::algorithms::sort::{Arrays, Rows, Sort, argsort_rows, index_size, order_of};
 use crate::array::column::{Column, Contiguous, FlatColumn, FlatColumnMut};
-use crate::array::operands::OperandsMut;
 use crate::array::scratch::Scratch;
 use crate::error::Result;
 use std::ops::Range;
 use warpcraft_kernels::sort::TopKIndices;
 use warpcraft_std::divisor::Divisor;
 
-/// Writes the first `k` numbers of each row along the last axis, and their indices. `k` is at most a row's
-/// length.
-pub(crate) fn top_k(
-    numbers: Column<'_>,
+/// Writes the indices of the first `k` of each row.
+pub(super) fn find(
+    keys: FlatColumn<'_>,
     format: KeyFormat,
+    rows: Rows,
     k: usize,
-    values: OperandsMut<'_>,
-    indices: OperandsMut<'_>,
+    found: FlatColumnMut<'_>,
 ) -> Result<()> {
-    let (_, rows) = in_rows(numbers.into(), numbers.layout.rank().checked_sub(1))?;
-    if values.len() == 0 {
-        return Ok(());
+    match (rows.len / k).isqrt().ilog2() {
+        0 | 1 => first_of_order(keys, format, rows, k, found),
+        chunk_bits => by_chunks(keys, format, rows, k, chunk_bits, found),
     }
-    let flat = ContiguousInput::of(numbers)?;
-    let keys = flat.column();
-    let values = ContiguousOutput::to_write(values)?;
-    ContiguousOutput::to_write(indices)?.write(|indices| {
-        let mut indices = indices.into_column();
-        if k == rows.len {
-            return values.write(|values| {
-                Sort::new(Arrays::Indices { keys, indices, sorted: Some(values.into_column()) }, format, rows)
-                    .run()
-            });
-        }
-        match (rows.len / k).isqrt().ilog2() {
-            0 | 1 => first_of_order(keys, format, rows, k, indices.as_write()),
-            chunk_bits => by_chunks(keys, format, rows, k, chunk_bits, indices.as_write()),
-        }?;
-        values.write(|values| {
-            Picking::within_rows(indices.as_read(), rows.count, rows.len).gather(keys, values.into_column())
-        })
-    })
 }
 
 /// A range of each row of a flat column, as a matrix.
