@@ -205,6 +205,36 @@ fn histograms<T: Number>(device: &Device) -> Result<()> {
 }
 test_each_number!(histograms);
 
+/// Ranges at both ends of the type and across zero, among numbers of every magnitude.
+fn bins_of_one_integer<T: Number>(device: &Device) -> Result<()> {
+    let [lowest, highest] = [T::LOWEST, T::HIGHEST].map(|x| x.cast::<i64>());
+    let most = (highest - lowest + 1).min(sized(device, 300, 70_000) as i64);
+    for (low, bins) in [(lowest, 100), (highest - 99, 100), ((-most / 2).max(lowest), most)] {
+        let mut values = with_ties::<T>(3000, 1);
+        values.extend((low - 3..low + bins + 3).map(|x| x.clamp(lowest, highest).cast::<T>()));
+        let mut wanted = vec![0; bins as usize];
+        for bin in values.iter().map(|x| x.cast::<i64>() - low).filter(|bin| (0..bins).contains(bin)) {
+            wanted[bin as usize] += 1;
+        }
+        let range = low.cast::<T>()..=(low + bins - 1).cast();
+        assert!(DeviceVec::from_slice(device, &values)?.histogram(bins as usize, range)?.to_vec()? == wanted);
+    }
+    Ok(())
+}
+
+#[test]
+fn each_integer_has_a_bin() {
+    let types = [
+        bins_of_one_integer::<u8>,
+        bins_of_one_integer::<i8>,
+        bins_of_one_integer::<u16>,
+        bins_of_one_integer::<i16>,
+        bins_of_one_integer::<u32>,
+        bins_of_one_integer::<i32>,
+    ];
+    types.into_iter().for_each(on_each_device);
+}
+
 #[test]
 fn integer_bins_are_exact_at_every_edge() {
     on_each_device(|device| {

@@ -19,4 +19,5 @@ mod sort;
 mod sort_paths;
 mod sort_segments;
 mod soundness;
+mod top_k;
 mod transpose;

@@ -1,4 +1,4 @@
-//! Stable sorts: with values, as indices, along axes, and the top few.
+//! Stable sorts: with values, as indices, and along axes.
 
 use crate::common::*;
 use crate::kernels::{HighBits, Point};
@@ -10,7 +10,7 @@ use warpcraft::Order::{Ascending, Descending};
 use warpcraft::prelude::*;
 use warpcraft::{Number, Pod, Result};
 
-fn order_of(seed: u64) -> Order {
+pub fn order_of(seed: u64) -> Order {
     [Ascending, Descending][seed as usize % 2]
 }
 
@@ -164,54 +164,13 @@ fn any_axis_of_a_view_agrees_with_ndarray() {
     });
 }
 
-fn check_top<T: Number>(device: &Device, [rows, len]: [usize; 2], k: usize, seed: u64) -> Result<()> {
-    let (keys, order) = (with_ties::<T>(rows * len + 1, seed), order_of(seed));
-    let ours = DeviceVec::from_slice(device, &keys)?;
-    let ours = ours.slice(1..)?.view([rows, len])?;
-    let (values, indices) = if order == Descending { ours.top_k(k) } else { ours.bottom_k(k) }?;
-    let wanted = Vec::from_iter(
-        row_orders(&keys[1..], len, order).chunks(len.max(1)).flat_map(|row| row[..k].to_vec()),
-    );
-    assert_eq!(
-        (values.shape(), indices.to_vec()?),
-        (&[rows, k][..], wanted.iter().map(|index| index % len as u64).collect())
-    );
-    assert_same_bits(&values.to_vec()?, &picked(&keys[1..], &wanted));
-    Ok(())
-}
-
-fn top_of_rows<T: Number>(device: &Device) -> Result<()> {
-    check_top::<T>(device, [3, 1003], 5, 1).and(check_top::<T>(device, [2, 500], 2, 2))
-}
-test_each_number!(top_of_rows);
-
 #[test]
-fn top_of_any_length() {
+fn bad_shapes_are_refused() {
     on_each_device(|device| {
-        let long = sized(device, 40_001, 600_001);
-        let cases = [
-            ([1, 0], 0),
-            ([0, 4], 2),
-            ([4, 9], 0),
-            ([5, 1], 1),
-            ([2, 64], 64),
-            ([2, 64], 4),
-            ([3, 200], 70),
-            ([2, 9300], 9300),
-            ([1, long], 1),
-            ([1, long], 100),
-        ];
-        cases
-            .into_iter()
-            .zip(0..)
-            .try_for_each(|((shape, k), seed)| check_top::<f32>(device, shape, k, seed))?;
-        let x = DeviceVec::from_slice(device, &[1, 7, 7, 3])?;
-        let (mut values, mut indices) = (DeviceVec::zeros(device, 3)?, DeviceVec::<u32>::zeros(device, 3)?);
-        x.top_k_into(3, &mut values, &mut indices)?;
-        assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![7, 7, 3], vec![1, 2, 3]));
-        assert_error(x.top_k(5), Shape, &["take 5", "4 elements"]);
+        let (x, mut keys) =
+            (DeviceVec::from_slice(device, &[1, 7, 7, 3])?, DeviceVec::<i32>::zeros(device, 3)?);
         assert_error(x.view([2, 2])?.argsort_axis(Axis(2), Ascending), Shape, &["axis 2"]);
-        assert_error(values.sort_pairs(x.try_clone()?, Ascending), Shape, &["values", "[4]", "[3]"]);
+        assert_error(keys.sort_pairs(x.try_clone()?, Ascending), Shape, &["values", "[4]", "[3]"]);
         Ok(())
     });
 }

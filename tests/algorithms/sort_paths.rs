@@ -290,6 +290,13 @@ fn few_keys() {
             outcome.unwrap();
             assert_eq!(paths == [SortPath::Few; 2], is_few(len), "{len} pairs on {device}: {paths:?}");
         }
+        let (outcome, paths) = sort_paths(|| {
+            sort::check(&device, &with_ties::<u8>(200, 1), 1, false)?;
+            pairs::check::<f16, u32>(&device, [1, 131], 1)?;
+            pairs::check::<i8, u64>(&device, [1, 97], 2)
+        });
+        outcome.unwrap();
+        assert_eq!(paths, [SortPath::Few; 5], "on {device}");
     }
 }
 
@@ -344,7 +351,10 @@ fn around_whole_tiles<K: Number>(device: &Device, shape: Shape) -> Vec<(RadixPat
         pairs::check_values::<K, u32>(device, [1, narrow.1 + 1], 2)?;
         pairs::check_values::<K, u64>(device, [1, wide.1 - 1], 3)
     });
-    let alone = if size_of::<K>() < 4 { Shape::Portable } else { shape };
+    let alone = match (size_of::<K>(), shape) {
+        (1, _) | (2, Shape::Large) => Shape::Portable,
+        _ => shape,
+    };
     assert_eq!(Vec::from_iter(paths.iter().map(|path| path.shape)), [alone, shape, shape], "on {device}");
     paths.into_iter().zip([keys_only.0, narrow.0 + 1, wide.0]).collect()
 }
@@ -355,9 +365,7 @@ fn every_shape_of_pass() {
         for device in devices_with(shape, |_| {}) {
             around_whole_tiles::<f32>(&device, shape);
             around_whole_tiles::<i64>(&device, shape);
-            if shape != Shape::Large {
-                around_whole_tiles::<f16>(&device, shape);
-            }
+            around_whole_tiles::<f16>(&device, shape);
         }
     }
 }
@@ -371,9 +379,7 @@ fn ranking_by_votes() {
             if device.is_gpu() {
                 sorts.extend(around_whole_tiles::<i64>(&device, shape));
             }
-            if shape != Shape::Large {
-                sorts.extend(around_whole_tiles::<i8>(&device, shape));
-            }
+            sorts.extend(around_whole_tiles::<i8>(&device, shape));
             for (path, tiles) in sorts {
                 assert!(path.passes > 0);
                 assert_eq!(path.fallbacks as usize, path.passes as usize * tiles, "on {device}: {path:?}");

@@ -64,7 +64,7 @@ where
     ///
     /// # Safety
     /// The row and the position exist.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn read(&self, row: &[isize; 2 * MAX_COLUMNS], position: &[isize; MAX_COLUMNS]) -> I::Item {
         let mut at = self.reduction.input;
         unroll!(c in MAX_COLUMNS => at[c] = at[c].offset(row[c]).offset(position[c]));
@@ -77,7 +77,7 @@ where
     /// # Safety
     /// All 32 lanes call it with the same `start` and `end`. `end` is at most `len`, and `rows` holds the
     /// offsets of rows that exist.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn reduce_chunk(
         &self,
         rows: &[[isize; 2 * MAX_COLUMNS]; ROWS],
@@ -113,7 +113,7 @@ where
     ///
     /// # Safety
     /// As for [`reduce_chunk`](Self::reduce_chunk).
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn reduce_span(
         &self,
         rows: &[[isize; 2 * MAX_COLUMNS]; ROWS],

@@ -52,7 +52,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceSegment
 
     /// # Safety
     /// The segment exists, and this is the only write of its result.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn write(&self, segment: usize, total: R::Acc) {
         // SAFETY: the output has an element for each segment.
         unsafe { O::write(&self.reduction.output, at(segment), self.reduction.op.finish(total)) }
@@ -63,7 +63,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceSegment
     ///
     /// # Safety
     /// All 32 lanes call it, and `seam` is the warp's own place in shared memory.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn reduce_stretch(&self, seam: Shared<'_, Seam<R::Acc>>) {
         let (segments, lane) = (&self.segments, warp::lane_id());
         let number = thread::index_1d() / 32;

@@ -24,7 +24,7 @@ impl<A: Copy> Seam<A> {
     }
 
     /// The seam of this stretch followed by a later one. If that completes a segment, `write` gets its total.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) fn join<T>(self, later: Self, op: &impl Reduce<T, Acc = A>, write: impl Fn(usize, A)) -> Self {
         let between = op.combine(self.tail, if later.segment == NONE { later.tail } else { later.head });
         match (self.segment, later.segment) {

@@ -30,7 +30,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
     ///
     /// # Safety
     /// All 32 lanes call it. Each range is empty or lies within the input.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub(super) unsafe fn reduce_each(&self, start: u32, end: u32) -> R::Acc {
         let (op, lane, len) = (&self.kernel.reduction.op, warp::lane_id(), end - start);
         let mut own = op.identity();
@@ -82,7 +82,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
     ///
     /// # Safety
     /// The range is empty or lies within the input.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn fold(&self, mut start: u32, mut end: u32, mut lane: u32, mut bits: u32) -> R::Acc {
         if !R::COMMUTATIVE {
             let each = (end - start + (1 << bits) - 1) >> bits;
@@ -106,7 +106,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
     ///
     /// # Safety
     /// The range is empty, or lies within the input and within one pack.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn read_edge(&self, [start, end]: [u32; 2]) -> I::Pack {
         let (first, mut pack) = (start - start % Self::LEN, I::EMPTY);
         // SAFETY: a whole pack is read only if it is aligned and ends within the input, and else only the range.
@@ -139,7 +139,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
     ///
     /// # Safety
     /// [`read_edge`](Self::read_edge) gave the pack for it.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn fold_edge(&self, pack: &I::Pack, edge @ [start, _]: [u32; 2]) -> R::Acc {
         let (op, first) = (&self.kernel.reduction.op, self.origin + (start - start % Self::LEN) as usize);
         let mut total = op.identity();
@@ -154,7 +154,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Stretch<'
     ///
     /// # Safety
     /// Both are at multiples of a pack, and the packs between them lie within the input.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn fold_packs(&self, total: R::Acc, [mut first, end]: [u32; 2], bits: u32) -> R::Acc {
         let (op, step) = (&self.kernel.reduction.op, Self::LEN << bits);
         let combine = inlined!(|a, b| op.combine(a, b));
