@@ -1,12 +1,13 @@
-//! Sorts keys with no values, in place: quicksort's splits across the cores, and `std`'s sort within each.
+//! Sorts keys with no values, in place: quicksort's splits across the cores, and a radix sort within each.
 
+use super::radix;
 use crate::algorithms::common::cpu::TASK;
 use rayon::prelude::*;
 use warpcraft_kernels::ops::key::{Key, KeyOrder};
 
 const SAMPLES: usize = 127;
 /// The pieces that each core sorts, so that uneven ones even out.
-const LEAVES: usize = 8;
+const LEAVES: usize = 2;
 
 pub(super) fn sort<K: Key>(keys: &mut [K], order: KeyOrder<K>) {
     fn convert<K: Key>(keys: &mut [K], convert: impl Fn(K) -> K + Sync) {
@@ -17,7 +18,7 @@ pub(super) fn sort<K: Key>(keys: &mut [K], order: KeyOrder<K>) {
         convert(keys, |bits| order.encode(bits));
     }
     if keys.len() <= TASK {
-        keys.sort_unstable();
+        radix::sort(keys);
     } else if !keys.is_sorted() {
         split(keys, (keys.len() / (LEAVES * rayon::current_num_threads())).max(TASK));
     }
@@ -29,7 +30,7 @@ pub(super) fn sort<K: Key>(keys: &mut [K], order: KeyOrder<K>) {
 /// Sorts, in pieces of at most `leaf` keys.
 fn split<K: Key>(keys: &mut [K], leaf: usize) {
     if keys.len() <= leaf {
-        return keys.sort_unstable();
+        return radix::sort(keys);
     }
     let mut samples: [K; SAMPLES] = std::array::from_fn(|i| keys[keys.len() / SAMPLES * i]);
     let pivot = *samples.select_nth_unstable(SAMPLES / 2).1;

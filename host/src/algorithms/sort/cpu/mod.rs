@@ -2,6 +2,7 @@
 
 mod keys;
 mod pairs;
+mod radix;
 
 use super::{Arrays, Sort};
 use crate::algorithms::common::cpu::TASK;
