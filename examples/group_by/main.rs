@@ -1,10 +1,7 @@
 //! SELECT shop, SUM(items), MAX(price) FROM orders WHERE items >= 5 GROUP BY shop
 
-mod kernels;
-
-use kernels::Sales;
 use std::collections::BTreeMap;
-use warpcraft::{expr::*, prelude::*};
+use warpcraft::{expr::*, prelude::*, table::*};
 
 fn main() -> warpcraft::Result<()> {
     let device = Device::best()?;
@@ -16,10 +13,8 @@ fn main() -> warpcraft::Result<()> {
     items.fill_uniform(1..10, 2)?;
     price.fill_uniform(1.0..100.0, 3)?;
 
-    let (mut kept_shop, mut kept_items, mut kept_price) =
-        (&shop, &items, &price).lazy().filter(items.lazy().ge(5)).eval()?;
-    kept_shop.sort_pairs(zip((&mut kept_items, &mut kept_price)), Order::Ascending)?;
-    let (shops, (sold, dearest)) = zip((&kept_items, &kept_price)).reduce_by_key(&kept_shop, Sales)?;
+    let by_shop = group_by(&shop).filter(items.lazy().ge(5));
+    let (shops, (sold, dearest)) = by_shop.aggregate(((&items, ops::Sum), (&price, ops::Max)))?;
     let found =
         Vec::from_iter(shops.to_vec()?.into_iter().zip(sold.to_vec()?.into_iter().zip(dearest.to_vec()?)));
 
@@ -32,11 +27,7 @@ fn main() -> warpcraft::Result<()> {
     }
     assert_eq!(found, Vec::from_iter(wanted));
 
-    println!(
-        "{} of {orders} orders, in {} shops, on {device}. The CPU agrees.",
-        kept_shop.len(),
-        found.len()
-    );
+    println!("{orders} orders, in {} shops, on {device}. The CPU agrees.", found.len());
     for (shop, (sold, dearest)) in &found[..5] {
         println!("shop {shop}: {sold} items, the dearest at {dearest:.2}");
     }

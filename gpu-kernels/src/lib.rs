@@ -14,13 +14,16 @@ pub mod map;
 pub mod merge;
 pub mod ops;
 pub mod permute;
+pub mod quantile;
 pub mod reduce;
 pub mod registry;
+pub mod sample;
 pub mod scan;
 pub mod search;
 pub mod select;
 pub mod sort;
 pub mod stencil;
+pub mod table;
 pub mod tuning;
 
 #[cfg(warpcraft_entries)]

@@ -15,15 +15,16 @@
 //! `NAME__instance__T`. It implements `Compiled`, without which the host's launch does not compile. And it adds the
 //! entry points to `for_each_entry`, which tests compare with the archive.
 
-use crate::fused::{Arrive, Await, Pasted, Place, Publish, Rank, Ticket};
+use crate::fused::{Arrive, Await, Fetch, Partner, Pasted, Peers, Place, Publish, Rank, SyncWarp, Ticket};
 use crate::group::histogram::Histogram;
+use crate::group::segment_ids::SegmentIds;
 use crate::group::segments::CheckOffsets;
 use crate::io::quad::Quad;
 use crate::map::each::Each;
 use crate::ops::arithmetic::{Abs, Add, Cast, Div, Exp, Ln, Mul, Neg, Sqrt, Sub};
 use crate::ops::bytes;
 use crate::ops::generators::{Arange, Constant, Normal, Uniform};
-use crate::ops::internal::{NarrowSum, Rising};
+use crate::ops::internal::{Canonical, NarrowSum, Rising};
 use crate::ops::key::{Key, Ranking};
 use crate::ops::operators as o;
 use crate::ops::reductions::{All, Any, ArgMax, ArgMin, CountNonzero, Dot, Max, Min, Product, Sum};
@@ -32,13 +33,16 @@ use crate::ops::reductions::{Real, Wide};
 use crate::ops::statistics::{L2Norm, Mean, Variance};
 use crate::ops::traits::{CompareKey, GenerateKey, MapKey, ReduceKey};
 use crate::permute::{CombiningAdd, Gather, PermuteDirect, PermuteTiled, Scatter, TransposePacked};
-use crate::search::Search;
+use crate::quantile::RadixSelect;
+use crate::sample::SampleRows;
+use crate::search::{Search, SearchRows};
 use crate::select::{Masked, NewKeys, Nonzero, RunLengths, Select};
 use crate::sort::segmented::{Classify, Packed, Partition, SortShort, Triple};
 use crate::sort::{
     Buckets, FloatKeysOnly, KeyEnds, LocalSort, RepeatKeys, SortFew, SortHistogram, SortPass, SortSample,
     TopK, TopKIndices,
 };
+use crate::table::{Matches, NumberKeys, Probe};
 use crate::{compare_entries, generate_entries, map_entries, reduce_entries};
 use half::{bf16, f16};
 use warpcraft_std::atomic::AtomicNumber;
@@ -208,6 +212,10 @@ registry! {
     "any" [] Pasted<Await> as () => kernel_entry("await");
     "any" [] Pasted<Rank> as () => kernel_entry("rank");
     "any" [] Pasted<Place> as () => kernel_entry("place");
+    "any" [] Pasted<Peers> as () => kernel_entry("peers");
+    "any" [] Pasted<Partner> as () => kernel_entry("partner");
+    "any" [] Pasted<Fetch> as () => kernel_entry("fetch");
+    "any" [] Pasted<SyncWarp> as () => kernel_entry("sync_warp");
 
     // reduce and scan
     "sum" [T: Number] Sum as ReduceKey<T> => reduce_entries((T,), (Wide<T>,));
@@ -263,6 +271,7 @@ registry! {
     // merge and search
     "rising" [T: Number] Rising as CompareKey<T> => compare_entries @merge ((T,));
     "key" [T: Key] Search<T> as () => kernel_entry("search");
+    "key" [T: Key] Each<SearchRows<T>> as () => kernel_entry("search_rows");
 
     // sort
     "u8__keys" [] SortShort<u8, u32> as () => kernel_entry("sort_short");
@@ -338,4 +347,16 @@ registry! {
     // group
     "number" [T: Number] Histogram<T> as () => kernel_entry("histogram");
     "any" [] Each<CheckOffsets> as () => kernel_entry("check_offsets");
+    "any" [] SegmentIds as () => kernel_entry("segment_ids");
+
+    // table
+    "ranking" [T: Key] Ranking<T> as MapKey<T> => map_entries @call ((T,), (T,));
+    "canonical" [T: Key] Canonical<T> as MapKey<T> => map_entries @call ((T,), (T,));
+    "key" [T: Key] NumberKeys<T> as () => kernel_entry("number_keys");
+    "key" [T: Key] Each<Probe<T>> as () => kernel_entry("probe");
+    "key" [T: Key] Each<Matches<T>> as () => kernel_entry("matches");
+
+    // quantile and sample
+    "key" [T: Key] RadixSelect<T> as () => kernel_entry("radix_select");
+    "float" [T: Float] SampleRows<T> as () => kernel_entry("sample_rows");
 }

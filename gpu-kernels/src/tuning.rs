@@ -224,6 +224,12 @@ pub struct Tuning {
     pub top_k_in_blocks: usize,
     /// The length above which the rows of such a top-k are cut into parts, if they are few.
     pub top_k_split_above: usize,
+    /// The most groups that are found by hashing. A larger table would be slower than a sort.
+    pub most_hashed: usize,
+    /// The most groups for which each warp keeps accumulators in shared memory, if it has the room.
+    pub most_folded: usize,
+    /// The longest row whose quantile is found by sorting.
+    pub quantile_sorts_up_to: usize,
     /// Whether a pass ranks every tile again by votes, and not only those that atomics left out of order. It
     /// is slow, and lets tests run that fallback on hardware that never needs it.
     pub always_rank_by_votes: bool,
@@ -245,6 +251,9 @@ impl Tuning {
         most_levels: usize::MAX,
         top_k_in_blocks: 4551,
         top_k_split_above: 1 << 15,
+        most_hashed: 1 << 22,
+        most_folded: 4095,
+        quantile_sorts_up_to: 256,
         always_rank_by_votes: false,
     };
 

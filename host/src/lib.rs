@@ -14,7 +14,7 @@
 //! ```
 //!
 //! The algorithms are the methods of [`Data`] and [`DataMut`], and [`expr`] runs whole formulas as one
-//! kernel. Your own ops and kernels go in a file that
+//! kernel. [`table`] groups and joins records, and [`routines`] has the rest of NumPy's everyday calls. Your own ops and kernels go in a file that
 //! imports [`kernel`](mod@kernel) and is compiled by `warpcraft_build`.
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 
@@ -49,7 +49,11 @@ mod error;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod expr;
 #[cfg(not(target_arch = "nvptx64"))]
+pub mod routines;
+#[cfg(not(target_arch = "nvptx64"))]
 mod runtime;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod table;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use {

@@ -123,7 +123,11 @@ fn indices_go_into_any_index_type() {
         m.argmax_into(signed.slice_mut(..1)?)?;
         assert_eq!((narrow.to_vec()?, signed.to_vec()?), (vec![4, 1, 0], vec![1, 0, 1]));
         let huge = m.as_view().broadcast([1 << 31, 2, 3])?;
-        assert_error(huge.argmax_into(narrow.slice_mut(..1)?), ErrorKind::Shape, &["do not fit a u32"]);
+        assert_error(
+            huge.argmax_into(narrow.slice_mut(..1)?),
+            ErrorKind::Shape,
+            &["do not fit the type u32"],
+        );
         Ok(())
     });
 }

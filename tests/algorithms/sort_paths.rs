@@ -77,12 +77,12 @@ fn sampling_devices() -> impl Iterator<Item = (Device, u64)> {
         .chain([(limited_simulator(1, sample_always), 20_001)])
 }
 
-/// Sorts the keys alone, and with their indices as values; if they have 8 bytes, also to indices. All must follow `plan`.
-fn check_keys<T: Number>(device: &Device, keys: &[T], order: Order, plan: Plan) -> Vec<RadixPath> {
+/// Sorts the keys alone, and with their indices as values; if they have 8 bytes, also to indices.
+fn paths_of<T: Number>(device: &Device, keys: &[T], order: Order) -> Vec<RadixPath> {
     let mut wanted = Vec::from_iter(keys.iter().copied().zip(0u32..));
     wanted.par_sort_by(|a, b| compare(order, &a.0, &b.0));
     let (wanted, indices): (Vec<T>, Vec<u32>) = wanted.into_iter().unzip();
-    let paths = radix_paths(device, || {
+    radix_paths(device, || {
         let mut sorted = DeviceVec::from_slice(device, keys)?;
         sorted.sort_axis(Axis(0), order)?;
         assert!(
@@ -99,14 +99,19 @@ fn check_keys<T: Number>(device: &Device, keys: &[T], order: Order, plan: Plan) 
         assert!(values.to_vec()? == indices, "on {device}");
         assert_same_bits(&sorted.to_vec()?, &wanted);
         Ok(())
-    });
+    })
+}
+
+/// [`paths_of`], which must all follow `plan`.
+fn check_keys<T: Number>(device: &Device, keys: &[T], order: Order, plan: Plan) -> Vec<RadixPath> {
+    let paths = paths_of(device, keys, order);
     for path in &paths {
         // An argsort need not end in the buffer that it starts in, so it takes no pass for that.
         let is_unpadded = matches!((plan_of(path), plan), (Passes(1), Passes(0 | 2))) && size_of::<T>() == 8;
         assert_eq!(
             if is_unpadded { plan } else { plan_of(path) },
             plan,
-            "for {} on {device}: {path:?}",
+            "for {} on {device}: {paths:?}",
             std::any::type_name::<T>()
         );
     }
@@ -192,14 +197,30 @@ fn floats_around_zero() {
 
 /// Floats whose digits go by their bits.
 #[test]
-fn floats_of_every_magnitude_and_far_from_zero() {
+fn floats_of_every_magnitude() {
     // With values all NaNs are one key, so most become numbers, or the sample would see their bucket.
     check(Ascending, ByBits, |i, [a, ..]| match f32::from_bits(a as u32) {
         x if x.is_nan() && i % 64 != 0 => f32::from_bits(a as u32 ^ 1 << 30),
         x => x,
     });
+}
+
+#[test]
+fn floats_far_from_zero() {
     check(Descending, ByBits, |_, [a, ..]| 1e6 + unit(a));
-    check(Descending, ByBits, |_, [a, b, ..]| f32::from_bits((a as u32 % 9000) | (b as u32 & 1 << 31)));
+}
+
+/// Among a GPU's many keys, the copies would crowd the smaller buckets that pairs have.
+#[test]
+fn denormals_with_many_copies() {
+    for (device, len) in sampling_devices() {
+        let key = |[a, b]: [u32; 2]| f32::from_bits((a % 9000) | (b & 1 << 31));
+        let keys = Vec::from_iter((0..len).map(|i| key([0, 1].map(|word| mix(mix(4 * i + word)) as u32))));
+        let wanted = [ByBits, if device.is_gpu() { Passes(4) } else { ByBits }];
+        for (path, plan) in paths_of(&device, &keys, Descending).iter().zip(wanted) {
+            assert_eq!(plan_of(path), plan, "on {device}");
+        }
+    }
 }
 
 /// An exponential distribution is too uneven to go by value. Among the simulator's few keys, the sample also

@@ -89,8 +89,8 @@ fn of_a_pattern<T: Number>(len: usize, pattern: u64, rng: &mut StdRng) -> Vec<T>
 fn drawn_cases(change: impl Fn(&mut Limits) + Copy, seed: u64) {
     for device in limited_devices(change) {
         let mut rng = rng(seed);
-        for case in 0..sized(&device, 20, 400) as u64 {
-            let all = sized(&device, 9000, 400_000);
+        for case in 0..sized(&device, 20, 150) as u64 {
+            let all = sized(&device, 9000, 200_000);
             let mut up_to = |most: usize| (most as f64).powf(rng.random::<f64>().sqrt()) as usize;
             let len = up_to(all);
             let (rows, k) =

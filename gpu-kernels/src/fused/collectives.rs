@@ -6,7 +6,7 @@ use crate::collective::look_back::LookBack;
 use crate::collective::warp::{self, FULL_MASK};
 use crate::io::port::Port;
 use warpcraft_std::global::Global;
-use warpcraft_std::thread;
+use warpcraft_std::{thread, unroll};
 
 /// Defines fragments, each with the words that it takes and gives.
 macro_rules! fragments {
@@ -108,5 +108,40 @@ fragments! {
             count.write(all as u64);
         }
         port.give(before as u64);
+    }
+
+    /// Takes a `u32` id, and finds the lanes that have the same, unless it is zero. It gives four `u32`s: whether this lane is
+    /// the first of those, and the last three of [`Partner`]. The whole warp calls it.
+    Peers {
+        /// The bits of the highest id: at most 12.
+        bits: u32,
+    } "peers", [1, 4], |port| {
+        let (id, lane) = (port.take::<u32>(), warp::lane_id());
+        let mut peers = warp::match_bits::<4>(id);
+        unroll!(more in 2 => if bits > 4 * (more as u32 + 1) {
+            peers &= warp::match_bits::<4>(id >> (4 * (more + 1)));
+        });
+        let (rank, above) = ((peers & ((1 << lane) - 1)).count_ones(), if id == 0 { 0 } else { peers & !1 << lane });
+        port.give([u32::from((rank == 0) & (id != 0)), rank, above, warp::ballot(FULL_MASK, above != 0)]);
+    }
+
+    /// One round of a tree that reduces each set of [`Peers`] into its first lane, in order (Westphal, 2015). It takes two `u32`s:
+    /// this lane's rank among the peers that are left, and the mask of those above it. It gives the lane whose value this one
+    /// appends, whether there is any, those two for the next round, and a word that is zero if there is none. The whole warp calls it.
+    Partner {} "partner", [2, 5], |port| {
+        let [rank, above] = port.take::<[u32; 2]>();
+        let left = above & warp::ballot(FULL_MASK, rank & 1 == 0);
+        port.give([above.trailing_zeros() % 32, u32::from(above != 0), rank >> 1, left, warp::ballot(FULL_MASK, left != 0)]);
+    }
+
+    /// Takes a word and the `u32` number of a lane, and gives that lane's word. The whole warp calls it.
+    Fetch {} "fetch", [2, 1], |port| {
+        let [word, lane] = port.take::<[u32; 2]>();
+        port.give(warp::shuffle(FULL_MASK, word, lane));
+    }
+
+    /// Orders the accesses of a warp's lanes to memory. The whole warp calls it.
+    SyncWarp {} "sync_warp", [0, 0], |_port| {
+        warp::sync_warp(FULL_MASK);
     }
 }

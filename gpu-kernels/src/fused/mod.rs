@@ -7,7 +7,7 @@
 mod collectives;
 mod ops;
 
-pub use collectives::{Arrive, Await, Place, Publish, Rank, Ticket};
+pub use collectives::{Arrive, Await, Fetch, Partner, Peers, Place, Publish, Rank, SyncWarp, Ticket};
 pub use ops::{BATCH, Batch, Call, Combine, Finish, Fold, Identity, Reducing};
 
 use crate::io::port::Port;

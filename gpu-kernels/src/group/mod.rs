@@ -2,4 +2,5 @@
 
 pub mod bins;
 pub mod histogram;
+pub mod segment_ids;
 pub mod segments;

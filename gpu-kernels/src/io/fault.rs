@@ -22,11 +22,15 @@ pub enum Fault {
     /// A stencil read past its reach. The first number is an encoded
     /// [`OutOfReach`](crate::stencil::OutOfReach).
     OutOfReach,
+    /// The index as an `i32`, and the length that it had to be below.
+    NarrowIndex,
+    /// A row of logits had a NaN, or only minus infinity. The first number is the row's.
+    Logits,
 }
 
 impl Fault {
     /// Every fault.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 9] = [
         Self::Index,
         Self::SignedIndex,
         Self::Offset,
@@ -34,6 +38,8 @@ impl Fault {
         Self::NoOrder,
         Self::Unsorted,
         Self::OutOfReach,
+        Self::NarrowIndex,
+        Self::Logits,
     ];
 }
 

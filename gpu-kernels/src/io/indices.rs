@@ -4,13 +4,13 @@ use core::ops::Range;
 use warpcraft_std::atomic::accumulate;
 use warpcraft_std::global::Global;
 
-/// A column of `u32`, `u64` or `i64`. The width is data, so one kernel serves all three.
+/// A column of integers of 4 or 8 bytes. The width is data, so one kernel serves all.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Indices {
     /// The first of them.
     pub first: Global<u8>,
-    /// Whether they have 64 bits. A negative one reads as past any length.
+    /// Whether they have 64 bits. They read as unsigned, so a negative one is at least 2³¹.
     pub wide: bool,
 }
 

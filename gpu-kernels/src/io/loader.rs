@@ -1,5 +1,4 @@
-//! A grid-stride loop with 16-byte loads, for kernels such as histograms that may see their input in any
-//! order.
+//! Loops with several loads in flight, for kernels such as histograms that may see their input in any order.
 
 use super::columns::{Columns, MAX_COLUMNS, Packed, Run};
 use bytemuck::Pod;
@@ -62,6 +61,36 @@ impl<T: Pod> TileLoader<T> {
             if block == 0 && edge < len {
                 visit(input.at(edge).input());
             }
+        }
+    }
+}
+
+/// Visits this thread's share of a row that its block takes, with each element's index. The share is every element that lies a
+/// whole number of blocks after the thread's own.
+///
+/// # Safety
+/// The row has `len` elements, which is at most 2³¹.
+#[inline(always)]
+pub(crate) unsafe fn for_each_in_row<T: Pod>(row: Global<T>, len: u32, mut visit: impl FnMut(u32, T)) {
+    const IN_FLIGHT: usize = 8;
+    let (mut first, threads) = (thread::thread_idx_x(), thread::block_dim_x());
+    // SAFETY: every index is below `len`.
+    unsafe {
+        while first + (IN_FLIGHT as u32 - 1) * threads < len {
+            no_unroll();
+            let (from, mut loaded) = (row.at(first as usize).opaque(), [T::zeroed(); IN_FLIGHT]);
+            unroll!(k in IN_FLIGHT => loaded[k] = from.at((k as u32 * threads) as usize).read());
+            let ahead = first + IN_FLIGHT as u32 * threads + (IN_FLIGHT as u32 - 1) * thread::thread_idx_x();
+            if ahead < len {
+                row.at(ahead as usize).prefetch();
+            }
+            unroll!(k in IN_FLIGHT => visit(first + k as u32 * threads, loaded[k]));
+            first += IN_FLIGHT as u32 * threads;
+        }
+        while first < len {
+            no_unroll();
+            visit(first, row.at(first as usize).read());
+            first += threads;
         }
     }
 }

@@ -19,7 +19,7 @@ fn polynomial<F: Float, const N: usize>(x: F, terms: [F; N]) -> F {
 macro_rules! functions {
     ($($name:ident($($x:ident),*) = $single:expr, $double:expr;)*) => {$(
         #[inline(always)]
-        pub(super) fn $name<F: Float>($($x: F),*) -> F {
+        pub(crate) fn $name<F: Float>($($x: F),*) -> F {
             if size_of::<F>() < 8 { $single($($x.cast::<f32>()),*).cast() } else { $double($($x.cast::<f64>()),*).cast() }
         }
     )*};

@@ -74,14 +74,17 @@ macro_rules! maps_of_the_index {
 }
 maps_of_the_index!(Uniform: Number, Normal: Float);
 
+/// The finaliser of SplitMix64. It is one-to-one.
+#[inline(always)]
+pub(crate) fn scramble(z: u64) -> u64 {
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
 /// Output `index` of the SplitMix64 generator (Steele, Lea and Flood), from a scrambled seed.
 #[inline(always)]
-fn random(seed: u64, index: u64) -> u64 {
-    let scramble = |z: u64| {
-        let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
-    };
+pub(crate) fn random(seed: u64, index: u64) -> u64 {
     scramble(scramble(seed).wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }
 

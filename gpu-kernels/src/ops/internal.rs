@@ -2,7 +2,7 @@
 
 use super::declare;
 use super::key::{Key, Ranking};
-use super::traits::{Compare, Reduce};
+use super::traits::{Compare, Map, Reduce};
 use warpcraft_std::number::{Integer, Number};
 
 declare! {
@@ -74,5 +74,36 @@ impl<K: Key> Reduce<K> for Ranking<K> {
     #[inline(always)]
     fn finish(&self, lowest: K) -> K {
         self.ties.join(lowest)
+    }
+}
+
+/// Maps a number to its rank, which is how the columns of a key are packed into one.
+impl<K: Key> Map<K> for Ranking<K> {
+    type Output = K;
+
+    #[inline(always)]
+    fn apply(&self, x: K) -> K {
+        self.rank(x)
+    }
+}
+
+declare! {
+    /// Gives both zeros of a float the bits of +0, and all NaNs those of the usual one.
+    pub struct Canonical<K> {
+        /// The bits of infinity.
+        pub infinity: K,
+    }
+}
+
+impl<K: Key> Map<K> for Canonical<K> {
+    type Output = K;
+
+    #[inline(always)]
+    fn apply(&self, bits: K) -> K {
+        match bits & K::HIGHEST >> 1 {
+            size if size == K::ZERO => size,
+            size if size > self.infinity => self.infinity | self.infinity >> 1,
+            _ => bits,
+        }
     }
 }

@@ -18,6 +18,18 @@ use warpcraft_std::global::Global;
 use warpcraft_std::kernel::{Kernel, layout_of};
 use warpcraft_std::{no_unroll, thread, unroll};
 
+/// What has an index of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum IndexFor {
+    /// Each picked row of each table.
+    Row,
+    /// Each picked row, and all the tables share those.
+    RowOfAll,
+    /// Each unit of each picked row.
+    Unit,
+}
+
 /// Indices that pick rows from each of several tables.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -28,7 +40,7 @@ pub struct Picks {
     pub faults: Faults,
     /// The units in a row.
     pub row: Divisor,
-    /// The indices of each table.
+    /// The picked rows of each table.
     pub picks: Divisor,
     /// The rows of each table.
     pub rows: usize,
@@ -36,7 +48,9 @@ pub struct Picks {
     pub pitch: [usize; 2],
     /// How to report a bad index.
     pub fault: Fault,
-    /// Whether there is one table, which saves a division.
+    /// What has an index.
+    pub index_for: IndexFor,
+    /// Whether there is one table and an index for each row, which saves a division.
     pub is_single: bool,
     /// Whether its rows also have one unit each, which needs none.
     pub flat: bool,
@@ -63,8 +77,14 @@ impl Picks {
     /// `job` is below the number of jobs.
     #[inline(always)]
     unsafe fn index(&self, job: usize) -> u64 {
-        // SAFETY: there is an index for each row of jobs.
-        unsafe { self.indices.read(if self.flat { job } else { self.row.div_rem(job).0 }) }
+        let pick = if self.flat { job } else { self.row.div_rem(job).0 };
+        let at = match self.index_for {
+            IndexFor::RowOfAll if !self.is_single => self.picks.div_rem(pick).1,
+            IndexFor::Unit if !self.is_single => job,
+            _ => pick,
+        };
+        // SAFETY: there are as many indices as `index_for` says.
+        unsafe { self.indices.read(at) }
     }
 
     /// The offset of the job's unit in the array that is in order, and in the picked array if `index` is in
@@ -195,7 +215,7 @@ unsafe impl<T: AtomicNumber> Kernel for CombiningAdd<T> {
                 let (job, mut found) =
                     (inlined!(|k: usize| start + k * threads + lane), [(0, T::ZERO); ITEMS]);
                 unroll!(k in ITEMS => if job(k) < self.len {
-                    found[k] = (picks.index(job(k)), source.at(job(k)).read());
+                    found[k] = (picks.index(job(k)), source.at(job(k)).input());
                 });
                 let mut bad = None;
                 unroll!(k in ITEMS => if start + k * threads < self.len {

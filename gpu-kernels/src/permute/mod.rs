@@ -7,7 +7,7 @@ mod packed;
 mod tiled;
 
 pub use direct::PermuteDirect;
-pub use indexed::{CombiningAdd, Gather, Picks, Scatter, ScatterAdd};
+pub use indexed::{CombiningAdd, Gather, IndexFor, Picks, Scatter, ScatterAdd};
 pub use packed::TransposePacked;
 pub use tiled::{PermuteTiled, Slots};
 

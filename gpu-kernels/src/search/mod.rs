@@ -4,6 +4,10 @@
 //! keys in breadth-first order (the Eytzinger layout: Khuong and Morin, 2017), so only the last steps read global memory.
 //! And a thread takes several needles down together, with no branch, so that their loads overlap.
 
+mod rows;
+
+pub use rows::SearchRows;
+
 use crate::io::indices::Indices;
 use crate::io::loader::LOADER_THREADS;
 use crate::ops::inlined;

@@ -17,9 +17,10 @@ use warpcraft_std::number::Number;
 /// Checks that indices up to `highest` fit `I`.
 pub(crate) fn expect_fit<I: IndexType>(highest: usize) -> Result<()> {
     ensure!(
-        size_of::<I>() == 8 || highest < 1 << 32,
+        highest as u64 <= I::HIGHEST.cast(),
         Shape,
-        "indices up to {highest} do not fit a u32; use u64 or i64"
+        "indices up to {highest} do not fit the type {}; use u64 or i64",
+        I::__NAME
     );
     Ok(())
 }

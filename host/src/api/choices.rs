@@ -24,9 +24,10 @@ pub enum Side {
     Right,
 }
 
-/// The types that indices can be written as: `u64`, `i64` and `u32`. This trait is sealed.
+/// The types that indices can be written as: `u64`, `i64`, `u32` and `i32`. This trait is sealed.
 pub trait IndexType: Number {}
 
 impl IndexType for u64 {}
 impl IndexType for i64 {}
 impl IndexType for u32 {}
+impl IndexType for i32 {}

@@ -44,7 +44,12 @@ impl<'a> RowIndices<'a> {
     }
 
     fn picking(&self, clears: bool) -> Picking<'_> {
-        Picking { indices: self.indices.column(), signed: self.signed, tables: 1, shape: self.table, clears }
+        Picking {
+            signed: self.signed,
+            shape: self.table,
+            clears,
+            ..Picking::within_rows(self.indices.column(), 1, 0)
+        }
     }
 
     /// The row of a bad index is zeroed if `clears`, and else left as it was.

@@ -9,6 +9,7 @@ mod create;
 mod group;
 mod indexed;
 mod map;
+pub(crate) mod offsets;
 mod order;
 pub(crate) mod pipeline;
 mod print;

@@ -31,8 +31,7 @@ pub(crate) unsafe fn own<C: Columns<Item: Element<C>>, K: Kind>(result: Scratch)
     unsafe { <C::Item as Element<C>>::own::<K>(result) }
 }
 
-/// Hands the first `len` elements of a result to the user. If they fill less than half its memory, they are copied to
-/// memory of their own size.
+/// Hands the first `len` elements of a result to the user.
 ///
 /// # Safety
 /// Queued work writes those elements.
@@ -40,15 +39,22 @@ pub(crate) unsafe fn own_front<C: Columns<Item: Element<C>>>(
     mut result: Scratch,
     len: usize,
 ) -> Result<New<C, Flat>> {
-    let is_wasteful = len < result.column().len() / 2;
     result.truncate(len);
-    if is_wasteful {
-        let mut snug = uninitialised::<C>(result.column().device, &[len])?;
-        copy_all(snug.operands_mut().strided(), &result.operands().strided())?;
-        result = snug;
-    }
+    let result = snug(result)?;
     // SAFETY: the result is now only the elements that are written, or a copy of them.
     Ok(unsafe { own::<C, Flat>(result) })
+}
+
+/// A result that was cut short, or a copy if it fills less than half its memory.
+pub(crate) fn snug(result: Scratch) -> Result<Scratch> {
+    let columns = result.operands();
+    if columns.len() >= result.capacity() / 2 {
+        return Ok(result);
+    }
+    let sizes = Vec::from_iter(columns.columns().iter().map(|column| column.size));
+    let mut copy = Scratch::new(columns.device(), &sizes, columns.shape())?;
+    copy_all(copy.operands_mut().strided(), &columns.strided())?;
+    Ok(copy)
 }
 
 /// A new result of `shape`.

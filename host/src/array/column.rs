@@ -201,6 +201,12 @@ impl<'a, Access> Column<'a, Access, Contiguous> {
         Ok(self.part((Layout::flat(range.len()), range.start as isize)))
     }
 
+    /// All the elements, in one row.
+    pub(crate) fn in_one_row(self) -> Self {
+        let layout = Layout::flat(self.len());
+        self.part((layout, 0))
+    }
+
     /// The elements as indices of 4 or 8 bytes, to read on `device`.
     pub(crate) fn indices(&self, device: &Device) -> Indices {
         self.as_indices(device, false)
@@ -215,12 +221,12 @@ impl<'a> FlatColumn<'a> {
         Self(Elements { device: &buffer.device, address: buffer.address, size, layout }, PhantomData)
     }
 
-    /// Stands for elements that a kernel computes where it would load them.
+    /// The elements from an address on, under a contiguous `layout`.
     ///
     /// # Safety
-    /// Nothing reads it but loads that are so replaced.
-    pub(crate) unsafe fn computed(device: &'a Device, size: usize, layout: Layout) -> Self {
-        Self(Elements { device, address: warpcraft_std::computed::START, size, layout }, PhantomData)
+    /// They are borrowed for `'a`. Or the address is that of a computed input, and only the loads that are replaced read it.
+    pub(crate) unsafe fn at(device: &'a Device, address: usize, size: usize, layout: Layout) -> Self {
+        Self(Elements { device, address, size, layout }, PhantomData)
     }
 
     /// The elements under any shape and strides that stay within them, starting from element `offset`.

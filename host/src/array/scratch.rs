@@ -76,6 +76,20 @@ impl Scratch {
         self.layout = Layout::flat(len.min(self.layout.len()));
     }
 
+    /// The elements that a column has room for.
+    pub(crate) fn capacity(&self) -> usize {
+        self.columns[0].0.bytes / self.columns[0].1
+    }
+
+    /// Each column by itself, in one row.
+    pub(crate) fn into_flat_columns(self) -> Vec<Self> {
+        let layout = Layout::flat(self.layout.len());
+        self.columns
+            .into_iter()
+            .map(|column| Self { columns: ArrayVec::from_iter([column]), layout })
+            .collect()
+    }
+
     /// Takes the first column's memory, and gives it with its layout. Panics unless its elements have `size` bytes.
     pub(super) fn take(&mut self, size: usize) -> (Buffer, Layout) {
         let (buffer, own_size) = self.columns.remove(0);

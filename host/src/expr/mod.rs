@@ -22,12 +22,13 @@
 //!
 //! A GPU compiles each new formula once. Scalars, addresses and lengths are arguments of the kernel, and not part of it.
 
+pub(crate) mod erased;
 mod filter;
 mod functions;
 mod item;
-mod node;
+pub(crate) mod node;
 mod operators;
-mod plan;
+pub(crate) mod plan;
 mod reduce;
 mod rows;
 mod scan;
@@ -70,7 +71,7 @@ impl<'a, T> Expr<'a, T> {
         Self { columns, item: PhantomData }
     }
 
-    fn columns(&self) -> Result<&Columns<'a>> {
+    pub(crate) fn columns(&self) -> Result<&Columns<'a>> {
         self.columns.as_ref().map_err(Clone::clone)
     }
 

@@ -29,11 +29,11 @@ pub(super) type Nodes = ArrayVec<Rc<Node>, { MAX_COLUMNS + 1 }>;
 /// The bytes of an op that the device has admitted. Padding cannot be compared, so ops with fields are equal only if they
 /// are the same copy.
 #[derive(Clone)]
-pub(super) struct Admitted(Option<Rc<Op>>);
+pub(crate) struct Admitted(Option<Rc<Op>>);
 
 impl Admitted {
     /// The nodes that hold it belong to [`Columns`] of this device, and run nowhere else.
-    pub(super) fn new<V: Value>(device: &Device, op: V) -> Result<Self> {
+    pub(crate) fn new<V: Value>(device: &Device, op: V) -> Result<Self> {
         ensure!(
             size_of::<V>() <= MOST_OP_BYTES,
             InvalidArgument,
@@ -45,7 +45,7 @@ impl Admitted {
         Ok(Self((size_of::<V>() > 0).then(|| bytes_of(&op).into())))
     }
 
-    pub(super) fn bytes(&self) -> &Op {
+    pub(crate) fn bytes(&self) -> &Op {
         self.0.as_deref().unwrap_or_default()
     }
 
@@ -166,7 +166,7 @@ pub(super) fn checked_shape(shape: &[usize]) -> Result<Shape> {
 /// Some nodes side by side, whose data is on one device and is borrowed for `'a`.
 #[derive(Clone)]
 pub struct Columns<'a> {
-    pub(super) device: &'a Device,
+    pub(crate) device: &'a Device,
     pub(super) nodes: Nodes,
 }
 
@@ -176,14 +176,14 @@ impl<'a> Columns<'a> {
     }
 
     /// These columns, and then the others.
-    pub(super) fn joined(mut self, other: &Self) -> Result<Self> {
+    pub(crate) fn joined(mut self, other: &Self) -> Result<Self> {
         self.device.expect_same("a part of the expression", other.device)?;
         self.nodes.extend(other.nodes.iter().cloned());
         Ok(self)
     }
 
     /// The shape that they all broadcast to.
-    pub(super) fn shape(&self) -> Result<Shape> {
+    pub(crate) fn shape(&self) -> Result<Shape> {
         let mut shape = self.nodes[0].shape.clone();
         for other in self.nodes[1..].iter().map(|node| &node.shape) {
             if other.is_empty() || *other == shape {

@@ -53,7 +53,7 @@ impl<'a, T> Expr<'a, T> {
     }
 
     /// A map from these columns, which hold `I`, to the columns `O`, which is how `U` is stored.
-    pub(super) fn call<F: Map<I::Item, Output = O::Item>, I: columns::Columns, O: columns::Columns, U>(
+    pub(crate) fn call<F: Map<I::Item, Output = O::Item>, I: columns::Columns, O: columns::Columns, U>(
         self,
         op: F,
     ) -> Expr<'a, U> {

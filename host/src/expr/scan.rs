@@ -76,7 +76,7 @@ impl<T: Scalar> Expr<'_, T> {
             (self.columns()?, if initial.is_some() { Emit::Exclusive } else { Emit::Inclusive });
         columns.device.expect_ptx(R::__code())?;
         let scan = Scan::<R, (T::Stored,), O>::new(columns.device, op, emit, initial)?;
-        plan::compute(columns, |input| scan.scan_computed(input, axis, out))
+        plan::compute(columns, &columns.shape()?, |input| scan.scan_computed(input, axis, out))
     }
 }
 
@@ -94,7 +94,9 @@ impl<T: Number> Expr<'_, T> {
         // SAFETY: a histogram writes a count for each bin.
         unsafe {
             produce::<(u64,), Flat>(columns.device, &[count], |out| {
-                plan::compute(columns, |input| histogram_computed(&input, bins, out.into_column()))
+                plan::compute(columns, &columns.shape()?, |input| {
+                    histogram_computed(&input, bins, out.into_column())
+                })
             })
         }
     }
@@ -103,7 +105,10 @@ impl<T: Number> Expr<'_, T> {
     pub fn histogram_into(&self, range: impl RangeBounds<T>, mut out: impl DataMut<u64>) -> Result<()> {
         let (columns, layout) = (self.columns()?, column(&out).layout);
         let bins = bins(layout.len(), range)?;
-        check::filled(&mut out, columns.device, layout.shape())?
-            .write(|out| plan::compute(columns, |input| histogram_computed(&input, bins, out.into_column())))
+        check::filled(&mut out, columns.device, layout.shape())?.write(|out| {
+            plan::compute(columns, &columns.shape()?, |input| {
+                histogram_computed(&input, bins, out.into_column())
+            })
+        })
     }
 }

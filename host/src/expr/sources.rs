@@ -4,7 +4,6 @@ use super::node::{Age, Columns, Node, Nodes, What, checked_shape};
 use super::{Expr, Integer, Scalar};
 use crate::algorithms::fused::Array;
 use crate::api::check;
-use crate::array::column::Column;
 use crate::array::layout::{Axis, Layout};
 use crate::array::source::{Source, column};
 use crate::array::{ArrayView, DeviceSlice};
@@ -41,10 +40,6 @@ pub trait Lazy<'a>: Sealed {
 
 pub trait Sealed {}
 
-fn stored<T>(column: Column<'_>) -> Expr<'_, T> {
-    Expr::of(Ok(Columns::one(column.device, Node::array(&column, column.bytes(column.device)))))
-}
-
 macro_rules! lazy {
     ($([$($generics:tt)*] $type:ty => $item:ty, |$this:pat_param| $body:expr;)*) => {$(
         impl<'a, $($generics)*> Sealed for $type {}
@@ -61,9 +56,9 @@ macro_rules! lazy {
 }
 
 lazy! {
-    [D: Source<Item: Number>] &'a D => D::Item, |data| stored(column(data));
-    [T: Number] ArrayView<'a, T> => T, |view| stored(view.column);
-    [T: Number] DeviceSlice<'a, T> => T, |slice| stored(slice.column.strided());
+    [D: Source<Item: Number>] &'a D => D::Item, |data| Expr::stored(column(data));
+    [T: Number] ArrayView<'a, T> => T, |view| Expr::stored(view.column);
+    [T: Number] DeviceSlice<'a, T> => T, |slice| Expr::stored(slice.column);
     [T] Expr<'a, T> => T, |expression| expression;
     [T] &Expr<'a, T> => T, |expression| expression.clone();
 }
@@ -114,9 +109,11 @@ fn offsets<'a>(
     Ok(Expr::of(Ok(Columns::one(device, node))))
 }
 
-/// Each element's position in row-major order.
-fn positions<'a>(device: &'a Device, shape: &[usize]) -> Result<Expr<'a, u64>> {
-    offsets(device, shape, |layout| Ok(Array::new(Global::NULL, 0, layout)))
+impl<'a> Expr<'a, u64> {
+    /// Each element's position in row-major order.
+    pub(crate) fn positions(device: &'a Device, shape: &[usize]) -> Result<Self> {
+        offsets(device, shape, |layout| Ok(Array::new(Global::NULL, 0, layout)))
+    }
 }
 
 impl<'a, T> Expr<'a, T> {
@@ -181,7 +178,8 @@ impl<'a, T: Scalar> Expr<'a, T> {
         T: Number,
     {
         Self::or_mistake(|| {
-            Ok(positions(device, shape.as_ref())?.call::<_, (u64,), (T,), T>(check::uniform(range, seed)?))
+            Ok(Expr::positions(device, shape.as_ref())?
+                .call::<_, (u64,), (T,), T>(check::uniform(range, seed)?))
         })
     }
 
@@ -198,7 +196,7 @@ impl<'a, T: Scalar> Expr<'a, T> {
         T: Float,
     {
         Self::or_mistake(|| {
-            Ok(positions(device, shape.as_ref())?
+            Ok(Expr::positions(device, shape.as_ref())?
                 .call::<_, (u64,), (T,), T>(check::normal(mean, std_dev, seed)?))
         })
     }

@@ -3,6 +3,8 @@
 mod formulas;
 mod moves;
 mod orders;
+mod records;
+mod routines;
 mod selections;
 mod totals;
 
@@ -47,6 +49,13 @@ macro_rules! of_numbers {
             orders::argsort<$type>,
             orders::top_k<$type>,
             orders::merge_and_search<$type>,
+            records::groups<$type>,
+            records::joins<$type>,
+            records::lexical_order<$type>,
+            records::sets<$type>,
+            routines::along_axes<$type>,
+            routines::searched_rows<$type>,
+            routines::quantiles<$type>,
         ]
     };
 }
@@ -68,6 +77,9 @@ pub const OF_OPS: &[Algorithm] = table![
     orders::sort_by,
     orders::sort_by_key,
     orders::merge_by,
+    records::distinct_keys,
+    routines::tokens,
+    routines::expansions,
 ];
 
 pub fn every_algorithm() -> impl Iterator<Item = &'static Algorithm> {

@@ -80,7 +80,6 @@ pub fn argsort<T: Number>(t: &Trial) -> Result<()> {
     Ok(())
 }
 
-/// A few are found by chunks, and half or all by sorting.
 pub fn top_k<T: Number>(t: &Trial) -> Result<()> {
     let (keys, rows, [_, len]) = (t.keys::<T>(), lanes(t, 1), t.shape);
     let x = t.matrix(&keys)?;

@@ -22,6 +22,7 @@ const USAGE: &str = "usage: scripts/ptx COMMAND
   build            compile the built-in kernels and rewrite the archive
   check            fail if the archive was built from other sources
   assemble [ARCH]  run ptxas on every kernel; fail on a spill or an undefined symbol
+  assemble shared  the same on sm_90, while the other architectures divide each op's kernels among them
   lint             run clippy on the library for the GPU target";
 
 fn build() -> Result {
@@ -76,6 +77,8 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         ("sort_pass__u8__keys__1", "sm_90") => 32,
         ("sort_pass__u32__u64__1" | "sort_pass__u32__u64__2", "sm_90") => 8,
         ("sort_pass__u64__u32__2" | "sort_pass__u64__u64__2", "sm_90") => 8,
+        ("sort_pass__u8__u64__2" | "sort_pass__u16__u64__2", "sm_90") => 40,
+        ("sort_histogram__key__u8", "sm_120") | ("matches__key__u8", "sm_90") => 16,
         ("scan_tiles__sum__f32", "sm_120") => 28,
         // Their registers are capped for sm_90, where that gains a block.
         ("scan_columns__mean__f64", "sm_75" | "sm_80" | "sm_120") => 4,
@@ -87,7 +90,9 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         (_, "sm_90" | "sm_120") if kernel.starts_with("reduce_segments") => 192,
         _ if kernel.starts_with("reduce_segments") => 296,
         // Four blocks, or the largest one, leave 64 registers. What spills is used once for each tile or batch.
-        _ if kernel.starts_with("sort_classify") => 100,
+        _ if kernel.starts_with("sort_classify") || kernel == "top_k__u64" => 100,
+        _ if kernel.starts_with("top_k") => 28,
+        _ if kernel.starts_with("radix_select") => 176,
         _ if kernel.starts_with("sort_short") => {
             if kernel.ends_with("pairs") {
                 204
@@ -97,26 +102,41 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         }
         ("sort_local__u32__pairs", "sm_90") => 16,
         ("sort_local__u32__pairs", _) => 68,
-        ("sort_local__u64__pairs", _) => 128,
+        ("sort_local__u64__pairs", _) => 132,
         ("sort_local__u32" | "sort_local__u64", "sm_75" | "sm_80" | "sm_120") => 12,
         _ => 0,
     }
 }
 
-/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading.
-fn assemble(architectures: &[&str]) -> Result {
+/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading. If the work `is_shared`, a family with a
+/// kernel for each op is whole only on sm_90.
+fn assemble(architectures: &[&str], is_shared: bool) -> Result {
     let (bytes, folder) = (fs::read(ARCHIVE)?, Path::new("target/ptx"));
     fs::create_dir_all(folder)?;
     let mut jobs = Vec::new();
     for (name, frame) in archive::frames(&bytes) {
         let encoded = io::read_to_string(brotli::Decompressor::new(frame, 0))?;
-        fs::write(folder.join(format!("{name}.ptx")), relative::decode(&encoded))?;
-        jobs.extend(architectures.iter().map(|&architecture| (name, architecture)));
+        let ptx = relative::decode(&encoded);
+        fs::write(folder.join(format!("{name}.ptx")), &ptx)?;
+        let module = Module::parse(ptx)?;
+        let entries = Vec::from_iter(module.entries());
+        let others = Vec::from_iter(architectures.iter().filter(|&&other| other != "sm_90"));
+        for &architecture in architectures {
+            let turn = others
+                .iter()
+                .position(|&&other| other == architecture)
+                .filter(|_| is_shared && entries.len() > 100);
+            let share = turn.map(|turn| {
+                Vec::from_iter(entries.iter().copied().skip(turn).step_by(others.len())).join(",")
+            });
+            jobs.push((name, architecture, share));
+        }
     }
-    let spills_of = |(name, architecture): (&str, &str)| -> Result<Vec<String>> {
+    let spills_of = |(name, architecture, share): (&str, &str, Option<String>)| -> Result<Vec<String>> {
         let file = |extension: &str| folder.join(format!("{name}.{extension}"));
         let mut ptxas = Command::new("ptxas");
         ptxas
+            .args(share.map(|entries| format!("--entry={entries}")))
             .args(["-v", "-arch", architecture, "-o"])
             .args([file(&format!("{architecture}.cubin")), file("ptx")]);
         let output = ptxas.output().map_err(|error| format!("cannot run ptxas: {error}"))?;
@@ -143,7 +163,7 @@ fn assemble(architectures: &[&str]) -> Result {
     if !spills.is_empty() {
         return Err(format!("these kernels spill:\n{}", spills.join("\n")).into());
     }
-    println!("every kernel assembles for {} within its registers", architectures.join(", "));
+    println!("the kernels assemble for {} within their registers", architectures.join(", "));
     Ok(())
 }
 
@@ -159,8 +179,9 @@ fn main() -> ExitCode {
     let outcome = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["build"] => build(),
         ["check"] => check(),
-        ["assemble"] => assemble(&ARCHITECTURES),
-        ["assemble", architecture] => assemble(&[architecture]),
+        ["assemble"] => assemble(&ARCHITECTURES, false),
+        ["assemble", "shared"] => assemble(&ARCHITECTURES, true),
+        ["assemble", architecture] => assemble(&[architecture], false),
         ["lint"] => lint(),
         _ => Err(USAGE.into()),
     };

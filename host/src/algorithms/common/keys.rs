@@ -5,7 +5,7 @@ use warpcraft_std::number::{Kind, Number};
 
 /// How the bits of a column are to be ordered.
 #[derive(Clone, Copy)]
-pub(crate) struct KeyFormat {
+pub struct KeyFormat {
     pub(crate) kind: Kind,
     pub(crate) descending: bool,
 }

@@ -51,7 +51,14 @@ impl<'a> Computed<'a> {
     /// must use [`with_range`](Self::with_range).
     pub(crate) unsafe fn column(&self) -> FlatColumn<'a> {
         // SAFETY: only marked loads read it, and those are replaced.
-        unsafe { FlatColumn::computed(self.job.device, self.size(), Layout::flat(self.space.len())) }
+        unsafe {
+            FlatColumn::at(
+                self.job.device,
+                warpcraft_std::computed::START,
+                self.size(),
+                Layout::flat(self.space.len()),
+            )
+        }
     }
 
     /// Queues a row of blocks of a kernel whose input is [`column`](Self::column). It loads that an element at a time, or in

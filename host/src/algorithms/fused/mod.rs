@@ -13,6 +13,7 @@ mod cpu;
 mod formula;
 mod function;
 mod generate;
+mod groups;
 mod recipe;
 mod schedule;
 mod space;
@@ -20,6 +21,7 @@ mod space;
 pub(crate) use computed::Computed;
 pub(crate) use formula::{Array, Formula, Job, Kind, Shape, Sink, Step};
 pub(crate) use function::{Function, Reducer, Table, bytes_of};
+pub(crate) use groups::{Fold, can_fold, fold_groups};
 
 use crate::algorithms::common::look_back;
 use crate::code::program::{Arguments, Cache, Loaded, Op};

@@ -2,19 +2,24 @@
 
 use crate::algorithms::common::cpu::{TASK, for_ranges};
 use crate::algorithms::common::keys::{KeyFormat, by_width};
+use crate::algorithms::map::each::each;
 use crate::algorithms::permute::contiguous::{ContiguousInput, ContiguousOutput};
-use crate::array::column::Column;
+use crate::array::column::{Column, FlatColumn, FlatColumnMut};
 use crate::array::operands::OperandsMut;
 use crate::error::Result;
 use crate::runtime::backend::Limits;
 use warpcraft_kernels::io::indices::partition_point;
 use warpcraft_kernels::io::loader::LOADER_THREADS;
 use warpcraft_kernels::ops::key::Key;
-use warpcraft_kernels::search::Search;
+use warpcraft_kernels::search::{Search, SearchRows};
+use warpcraft_std::divisor::Divisor;
 use warpcraft_std::kernel::Compiled;
 
 /// In a larger table fewer searches run at once, or they would evict each other's lines from the L2 cache between steps.
 const CACHED_BYTES: usize = 100 << 20;
+
+/// The needles for each multiprocessor from which a row is worth a launch, and a tree, of its own.
+const TREE_NEEDLES: usize = 1 << 14;
 
 /// The blocks that share `count` needles, their threads, and the stride of their tree among `len` numbers of `size` bytes.
 ///
@@ -87,5 +92,42 @@ pub(crate) fn search(
                 device.launch_sized(Search::<K>::__code(), blocks, threads, size * (len / stride + 1), &search)
             }
         })
+    })
+}
+
+/// [`search`] in each of so many rows, for its own share of the needles. The places are `u64`s.
+pub(crate) fn search_rows(
+    [sorted, needles]: [FlatColumn<'_>; 2],
+    rows: usize,
+    format: KeyFormat,
+    after: bool,
+    mut places: FlatColumnMut<'_>,
+) -> Result<()> {
+    assert_eq!(places.len(), needles.len());
+    if sorted.len() == 0 || needles.len() == 0 {
+        return places.zero();
+    }
+    let (device, len, count) = (sorted.device, sorted.len() / rows, needles.len() / rows);
+    if count >= TREE_NEEDLES * device.multiprocessors() {
+        return (0..rows).try_for_each(|row| {
+            let [sorted, needles] =
+                [(sorted, len), (needles, count)].map(|(all, len)| all.range(row * len..(row + 1) * len));
+            let places = places.as_write().range(row * count..(row + 1) * count)?;
+            search(sorted?.strided(), format, needles?.strided(), after, places.strided().into())
+        });
+    }
+    by_width!(sorted.size, K => {
+        let job = SearchRows::<K> {
+            sorted: sorted.ptr(device),
+            needles: needles.ptr(device),
+            places: places.ptr_mut(device),
+            len,
+            each: Divisor::new(count),
+            count: rows * count,
+            ranking: format.ranking(),
+            after,
+        };
+        // SAFETY: each row has `len` numbers, and `count` needles and places.
+        unsafe { each(device, job.jobs(), job) }
     })
 }

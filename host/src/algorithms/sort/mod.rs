@@ -149,7 +149,7 @@ fn in_rows<Access>(
 }
 
 /// The bytes of an index into `len` elements.
-fn index_size(device: &Device, len: usize) -> usize {
+pub(crate) fn index_size(device: &Device, len: usize) -> usize {
     if len <= 4 * device.limits().launch_len { 4 } else { 8 }
 }
 

@@ -1,11 +1,12 @@
 //! Numbers the nodes of a graph, and gives equal ones one number (value numbering).
 
 use crate::error::{Result, ensure};
-use crate::expr::node::{Age, Node, Nodes};
+use crate::expr::node::{Age, Node};
 use arrayvec::ArrayVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{Hash, Hasher};
 use std::ptr::from_ref;
+use std::rc::Rc;
 use warpcraft_kernels::io::columns::MAX_COLUMNS;
 
 /// The most nodes of an expression.
@@ -40,7 +41,7 @@ impl Hash for Value<'_> {
 ///
 /// Of a node's arguments the highest is numbered first. So few values wait for their use at any point, which saves a kernel
 /// registers, and lets a long chain be cut with few temporaries.
-pub(super) fn number(roots: &Nodes) -> Result<(Vec<Value<'_>>, Numbers)> {
+pub(super) fn number(roots: &[Rc<Node>]) -> Result<(Vec<Value<'_>>, Vec<usize>)> {
     const USUAL: usize = 28;
     let mut values = Vec::with_capacity(USUAL);
     let mut by_node = FxHashMap::<*const Node, usize>::with_capacity_and_hasher(USUAL, FxBuildHasher);

@@ -10,11 +10,12 @@ mod report;
 
 pub use report::Plan;
 
-use super::node::{Age, Columns, Node, Reduction, What};
-use crate::algorithms::fused::{self, Array, Computed, Job, Shape, Sink};
+use super::node::{Age, Columns, Node, Reduction, What, checked_shape};
+use crate::algorithms::fused::{self, Array, Computed, Fold, Job, Shape, Sink};
 use crate::array::column::{ColumnMut, FlatColumnMut};
 use crate::array::operands::FlatOperandsMut;
 use crate::array::scratch::Scratch;
+use crate::code::program::Op;
 use crate::error::Result;
 use crate::runtime::device::Device;
 use arrayvec::ArrayVec;
@@ -22,12 +23,13 @@ use graph::{Numbers, Value};
 use lower::{Goal, Kernel, lower, temporary};
 use region::{Fusing, MOST_WORDS, Region};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
 use warpcraft_kernels::io::columns::MAX_COLUMNS;
 
 type Outputs = ArrayVec<(Shape, Array), { MAX_COLUMNS + 1 }>;
 
 /// Queues the work that stores each column in its output.
-pub(super) fn store<'o>(
+pub(crate) fn store<'o>(
     columns: &Columns<'_>,
     outputs: impl IntoIterator<Item = ColumnMut<'o>>,
 ) -> Result<()> {
@@ -41,7 +43,7 @@ pub(super) fn store_over<'o>(
     outputs: impl IntoIterator<Item = ColumnMut<'o>>,
 ) -> Result<()> {
     let device = columns.device;
-    let fitted = |(mut output, node): (ColumnMut<'o>, &std::rc::Rc<Node>)| {
+    let fitted = |(mut output, node): (ColumnMut<'o>, &Rc<Node>)| {
         device.expect_same("the output", output.device)?;
         assert_eq!(output.size, node.size);
         let shape = output.shape();
@@ -58,7 +60,7 @@ pub(super) fn store_over<'o>(
     };
     let outputs = outputs.into_iter().zip(&columns.nodes).map(fitted).collect::<Result<Outputs>>()?;
     assert_eq!(outputs.len(), columns.nodes.len());
-    let mut planner = Planner::new(columns)?;
+    let mut planner = Planner::new(columns.device, &columns.nodes)?;
     let kernels = planner.storing(&outputs);
     old.inspect(|old| old.age.set(Age::Replaced));
     // SAFETY: each output is borrowed exclusively, so an input that overlaps it is the `old` one. The
@@ -89,7 +91,7 @@ pub(super) fn keep(
         size: column.size,
         strides: [0; _],
     }));
-    let mut planner = Planner::new(columns)?;
+    let mut planner = Planner::new(columns.device, &columns.nodes)?;
     let kernel = planner.kernel(&Goal {
         roots: &planner.roots.clone(),
         shape: &shape,
@@ -100,28 +102,44 @@ pub(super) fn keep(
     planner.run([kernel], |job| unsafe { fused::run(&job) })
 }
 
-/// Hands the elements of one column to an algorithm that computes them where it would load them.
-pub(super) fn compute(
+/// Hands the elements of one column, broadcast to `shape`, to an algorithm that computes them where it would load them.
+pub(crate) fn compute(
     columns: &Columns<'_>,
+    shape: &[usize],
     algorithm: impl FnOnce(Computed<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (mut planner, mut algorithm) = (Planner::new(columns)?, Some(algorithm));
-    let kernel = planner.kernel(&Goal {
-        roots: &planner.roots.clone(),
-        shape: &columns.shape()?,
-        sink: Sink::Computed,
-        outputs: &[],
-    });
-    planner.run([kernel], |job| {
-        // SAFETY: the planner has made the job, and keeps its temporaries until this returns.
-        let input = unsafe { Computed::new(job) };
-        algorithm.take().map_or(Ok(()), |algorithm| algorithm(input))
-    })
+    columns.expect_rows("the input", shape)?;
+    // SAFETY: the planner has made the job, and keeps its temporaries until this returns.
+    Planner::new(columns.device, &columns.nodes)?
+        .hand_over(shape, |job| algorithm(unsafe { Computed::new(job) }))
+}
+
+/// [`fused::fold_groups`] of these inputs.
+///
+/// # Safety
+/// The ids are `u32`s up to `groups`. Each reduction has the types of its input, and an op that the device has admitted.
+/// That [`can_fold`](fused::can_fold).
+pub(crate) unsafe fn fold_groups<'c>(
+    ids: &'c Columns<'c>,
+    inputs: impl Iterator<Item = &'c Columns<'c>>,
+    groups: usize,
+    folds: &[Fold],
+    ops: &[&Op],
+) -> Result<Vec<Scratch>> {
+    let (shape, mut nodes) = (ids.shape()?, ids.nodes.to_vec());
+    for input in inputs {
+        ids.device.expect_same("the input of an aggregate", input.device)?;
+        input.expect_rows("the input of an aggregate", &shape)?;
+        nodes.extend_from_slice(&input.nodes);
+    }
+    // SAFETY: the planner has made the job, whose outputs are the ids and then the inputs.
+    Planner::new(ids.device, &nodes)?
+        .hand_over(&shape, |job| unsafe { fused::fold_groups(&job, groups, folds, ops) })
 }
 
 /// The plan for new outputs.
 pub(super) fn describe(columns: &Columns<'_>) -> Result<Plan> {
-    let mut planner = Planner::new(columns)?;
+    let mut planner = Planner::new(columns.device, &columns.nodes)?;
     let last =
         planner.storing(&columns.nodes.iter().map(|node| (node.shape.clone(), temporary(node))).collect());
     let earlier = planner.earlier();
@@ -133,7 +151,7 @@ pub(super) fn describe(columns: &Columns<'_>) -> Result<Plan> {
 struct Planner<'n> {
     device: &'n Device,
     values: Vec<Value<'n>>,
-    roots: Numbers,
+    roots: Vec<usize>,
     /// Whether each value is a temporary that some kernel reads.
     stored: Vec<bool>,
 }
@@ -143,9 +161,22 @@ fn reduction_of(node: &Node) -> Option<&Reduction> {
 }
 
 impl<'n> Planner<'n> {
-    fn new(columns: &'n Columns<'_>) -> Result<Self> {
-        let (values, roots) = graph::number(&columns.nodes)?;
-        Ok(Self { device: columns.device, stored: vec![false; values.len()], values, roots })
+    fn new(device: &'n Device, roots: &'n [Rc<Node>]) -> Result<Self> {
+        let (values, roots) = graph::number(roots)?;
+        Ok(Self { device, stored: vec![false; values.len()], values, roots })
+    }
+
+    /// Has `work` take the job that computes the roots, which broadcast to `shape`, and stores them nowhere.
+    fn hand_over<T>(mut self, shape: &[usize], work: impl FnOnce(Job<'n>) -> Result<T>) -> Result<T> {
+        let goal = Goal {
+            roots: &self.roots.clone(),
+            shape: &checked_shape(shape)?,
+            sink: Sink::Computed,
+            outputs: &[],
+        };
+        let (kernel, mut work, mut result) = (self.kernel(&goal), Some(work), None);
+        self.run([kernel], |job| work.take().map(|work| work(job)).transpose().map(|done| result = done))?;
+        Ok(result.expect("the last kernel is handed over"))
     }
 
     /// The kernel that fuses as many reductions as it can.

@@ -6,6 +6,7 @@ use crate::error::{Error, Result, error};
 use rayon::prelude::*;
 use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::hash::{BuildHasher, RandomState};
 use std::panic::resume_unwind;
 use std::ptr::with_exposed_provenance_mut;
 use std::time::{Duration, Instant};
@@ -62,7 +63,10 @@ pub(crate) fn open(simulation: Option<Simulation>) -> Opened {
     Opened {
         backend: Box::new(Host { seed: simulation.map(|simulation| simulation.seed) }),
         name,
-        limits: Limits::new(multiprocessors, memory, architecture.shared_bytes(), architecture.number),
+        limits: Limits {
+            salt: simulation.map_or_else(|| RandomState::new().hash_one(()), |_| 0),
+            ..Limits::new(multiprocessors, memory, architecture.shared_bytes(), architecture.number)
+        },
     }
 }
 

@@ -51,7 +51,8 @@ pub struct Limits {
     pub architecture: usize,
     /// The architecture's row of the tuning table.
     pub tuning: Tuning,
-    /// Chooses which keys a sort samples. On a GPU it is random, so that no input can be crafted to make a sort slow.
+    /// Chooses which keys a sort samples, and how they are hashed. But on the simulator it is random, so that no input can be
+    /// crafted to be slow.
     pub salt: u64,
 }
 

@@ -54,8 +54,12 @@ impl Mailbox {
         let Some(fault) = Fault::ALL.into_iter().find(|&fault| fault as u64 == number) else { return Ok(()) };
         let [found, limit] = [1, 2].map(|word| words[word].load(Relaxed));
         Err(match fault {
-            Fault::Index | Fault::SignedIndex => {
-                let index = if fault == Fault::Index { i128::from(found) } else { (found as i64).into() };
+            Fault::Index | Fault::SignedIndex | Fault::NarrowIndex => {
+                let index: i128 = match fault {
+                    Fault::SignedIndex => (found as i64).into(),
+                    Fault::NarrowIndex => (found as i32).into(),
+                    _ => found.into(),
+                };
                 error!(
                     InvalidArgument,
                     "a gather, scatter or lookup skipped index {index}, which is out of range for length {limit}"
@@ -68,6 +72,10 @@ impl Mailbox {
             Fault::Room => error!(
                 Shape,
                 "an output with room for {limit} elements was too short for {found}, and holds only the first"
+            ),
+            Fault::Logits => error!(
+                InvalidArgument,
+                "cannot sample from row {found} of the logits, which has a NaN or only -inf"
             ),
             Fault::OutOfReach => error!(InvalidArgument, "a stencil read past its REACH"),
             Fault::NoOrder => error!(

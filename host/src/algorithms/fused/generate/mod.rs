@@ -1,14 +1,17 @@
 //! Writes the program of a [`Recipe`].
 //!
-//! `kernels.rs` and `tiled.rs` have each form of kernel, which reads as its algorithm. They are made of `tile.rs`, which loads, computes and
+//! `kernels.rs`, `tiled.rs` and `groups.rs` have each form of kernel, which reads as its algorithm. They are made of `tile.rs`, which loads, computes and
 //! stores a thread's elements, and `reduce.rs`, which folds those and combines the threads' accumulators. `packed.rs`
 //! has shorter forms of some maps of narrow elements.
 
+mod groups;
 mod kernels;
 mod packed;
 mod reduce;
 mod tile;
 mod tiled;
+
+pub(super) use groups::{combining, folding};
 
 use super::formula::{Level, Sink};
 use super::recipe::{Recipe, Slot, Stride};

@@ -34,7 +34,7 @@ impl Tile {
 }
 
 /// One column of a result whose columns have these sizes.
-fn column_of(result: &[Word], sizes: &[usize], column: usize) -> Value {
+pub(super) fn column_of(result: &[Word], sizes: &[usize], column: usize) -> Value {
     result[words_of(&sizes[..column])..words_of(&sizes[..=column])].to_vec()
 }
 
