@@ -3,6 +3,8 @@
 use crate::arena::{Arrays, HostArrays};
 use crate::element::Type;
 use crate::kernels::Pattern;
+use warpcraft::Pod;
+use warpcraft::prelude::*;
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -74,9 +76,24 @@ impl Target {
     }
 }
 
+/// What puts a call's own results in the arrays, and is not timed.
+pub type Finish = Box<dyn FnOnce(Arrays<'_>) -> warpcraft::Result<()>>;
+type Ours = Box<dyn Fn(Arrays<'_>) -> warpcraft::Result<Finish>>;
+
+/// Copies a result to the front of the next array.
+pub fn keep<'a, T: Pod>(result: &DeviceVec<T>, mut arrays: Arrays<'a>) -> warpcraft::Result<Arrays<'a>> {
+    arrays.take::<T>().slice_mut(..result.len())?.copy_from(result).map(|()| arrays)
+}
+
+/// The end of a call that has so many inputs, and one result.
+pub fn kept<T: Pod>(inputs: usize, result: impl Into<DeviceVec<T>>) -> Finish {
+    let result = result.into();
+    Box::new(move |arrays| keep(&result, arrays.skip(inputs)).map(drop))
+}
+
 /// Our call, and the same in plain Rust. Each takes the arrays in order.
 pub struct Calls {
-    pub ours: Box<dyn Fn(Arrays<'_>) -> warpcraft::Result<()>>,
+    pub ours: Ours,
     /// The plain forms, each with its library's name. The first also checks a GPU's results.
     pub plain: Vec<(&'static str, Plain)>,
 }
@@ -86,6 +103,14 @@ pub type Plain = Box<dyn Fn(HostArrays<'_>)>;
 impl Calls {
     pub fn new(
         ours: impl Fn(Arrays<'_>) -> warpcraft::Result<()> + 'static,
+        plain: impl Fn(HostArrays<'_>) + 'static,
+    ) -> Self {
+        Self::making(move |arrays| ours(arrays).map(|()| Box::new(|_: Arrays<'_>| Ok(())) as Finish), plain)
+    }
+
+    /// For a call that makes its own results.
+    pub fn making(
+        ours: impl Fn(Arrays<'_>) -> warpcraft::Result<Finish> + 'static,
         plain: impl Fn(HostArrays<'_>) + 'static,
     ) -> Self {
         Self { ours: Box::new(ours), plain: Vec::new() }.beside("rayon", plain)

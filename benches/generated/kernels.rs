@@ -85,14 +85,20 @@ pub enum Pattern {
     Tailed,
     /// `Uniform`, but three in ten are zero, and one in ten floats is a NaN.
     Missing,
+    /// Integers that are spread over all their bits but the top one: any of `width`, each in turn, or any under Zipf's law.
+    Ids,
+    EachId,
+    ZipfIds,
+    /// Rows of `width` numbers, each `Sorted`.
+    SortedRows,
 }
 
 impl Pattern {
-    const ALL: [Self; 15] = {
+    const ALL: [Self; 19] = {
         use Pattern::*;
         [
             Random, Noise, Terms, Flags, Runs, Shuffled, Uniform, Zipf, HalfOne, Sorted, Few, Prices, TwoIds,
-            Tailed, Missing,
+            Tailed, Missing, Ids, EachId, ZipfIds, SortedRows,
         ]
     };
 }
@@ -132,6 +138,11 @@ impl<B: Number> Generate<1> for Fill<B> {
         let z = mix(i ^ self.seed);
         let scaled = |x: f64| x * self.scale + self.shift;
         let ranked = |rank: u64| scaled(Float::floor(unit(mix(rank)) * width) + 0.5);
+        let id = |number: u64| (mix(number) >> (65 - 8 * size_of::<B>())).cast();
+        let zipf = || {
+            let least = 1 << (z % u64::from((width as u64).ilog2().max(1)));
+            least + (z >> 8) % least
+        };
         let normal = || {
             let radius = Float::sqrt(-2.0 * Float::ln((1.0 - unit(z)) as f32));
             radius * Float::cos(core::f32::consts::TAU * unit(mix(z)) as f32)
@@ -150,10 +161,11 @@ impl<B: Number> Generate<1> for Fill<B> {
                 ((2 * pair + u64::from(within > mix(pair) % (2 * width as u64 - 1))) % 120) as f64
             }
             Pattern::Shuffled => (i * 2_654_435_761 % self.len) as f64,
-            Pattern::Zipf => {
-                let least = 1 << (z % u64::from((width as u64).ilog2().max(1)));
-                ranked(least + (z >> 8) % least)
-            }
+            Pattern::Zipf => ranked(zipf()),
+            Pattern::Ids => return id(z % width as u64),
+            Pattern::EachId => return id(i),
+            Pattern::ZipfIds => return id(zipf()),
+            Pattern::SortedRows => (i % width as u64) as f64 + 0.9 * unit(z),
             Pattern::HalfOne if z & 1 == 1 => ranked(0),
             Pattern::Few => ranked(z % 16),
             Pattern::Prices => {

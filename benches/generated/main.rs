@@ -79,7 +79,7 @@ struct Run {
 
 impl Run {
     fn new(device: &Device, options: Options) -> Outcome<Self> {
-        let wanted = (20.0 * 10f64.powf(options.sizes[1])) as usize + (1 << 20);
+        let wanted = (60.0 * 10f64.powf(options.sizes[1])) as usize + (1 << 20);
         // The rest is for our scratch and the peers'.
         let mut arena = Arena::new(device, wanted.min(device.free_memory()? / 4))?;
         if device.is_gpu() {

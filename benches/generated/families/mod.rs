@@ -4,9 +4,11 @@ mod groups;
 mod moves;
 mod orders;
 mod reductions;
+mod routines;
 mod scans;
 mod selections;
 mod sorts;
+mod tables;
 
 use crate::case::Case;
 use crate::draw::Draw;
@@ -21,7 +23,7 @@ macro_rules! families {
     ($($name:literal $draw:path,)*) => { [$(Family { name: $name, draw: $draw }),*] };
 }
 
-pub const ALL: [Family; 30] = families! {
+pub const ALL: [Family; 37] = families! {
     "map" moves::map,
     "map, transposed input" moves::transposed_map,
     "reduce" reductions::whole,
@@ -52,6 +54,13 @@ pub const ALL: [Family; 30] = families! {
     "argsort" sorts::argsort,
     "sort segments" sorts::segments,
     "top-k" sorts::top,
+    "group_by" tables::groups,
+    "join" tables::joins,
+    "set operations" tables::sets,
+    "argsort_lex" tables::orders,
+    "median" routines::medians,
+    "sampling" routines::samples,
+    "everyday calls" routines::everyday,
 };
 
 /// The elements that a task of rayon takes in the plain forms.

@@ -2,7 +2,7 @@
 """Times PyTorch, CuPy and cuBLAS on the benchmark's own arrays. ../../generated/peers.rs has the protocol."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import median_high
@@ -100,10 +100,70 @@ def permutes(shape: list[int], axes: list[int], x: Tensor, out: Tensor) -> Itera
         yield Way("cuBLAS", lambda: cublas.geam("T", "N", 1, source, 0, target, out=target))
 
 
+def returning(library: str, make: Callable[[], Sequence[Tensor]], outputs: Sequence[Tensor]) -> Way:
+    """A way that makes its own results, which then go to the front of the outputs."""
+
+    def finish() -> None:
+        for result, out in zip(make(), outputs, strict=True):
+            out[: result.numel()].copy_(result.reshape(-1))
+
+    return Way(library, make, finish)
+
+
+def group(keys: Tensor, values: Tensor, kind: torch.dtype) -> list[Tensor]:
+    unique, inverse = torch.unique(keys, return_inverse=True)
+    return [unique, torch.zeros_like(unique, dtype=kind).index_add_(0, inverse, values.to(kind))]
+
+
+def join(left: Tensor, right: Tensor) -> list[Tensor]:
+    keys, rows = torch.sort(right, stable=True)
+    starts = torch.searchsorted(keys, left)
+    counts = torch.searchsorted(keys, left, side="right") - starts
+    lefts = torch.repeat_interleave(counts)
+    shifts = starts + counts - torch.cumsum(counts, 0)
+    return [lefts, rows[shifts[lefts] + torch.arange(len(lefts), device=left.device)]]
+
+
+def lexsort(first: Tensor, second: Tensor) -> list[Tensor]:
+    order = torch.argsort(second, stable=True)
+    return [order[torch.argsort(first[order], stable=True)]]
+
+
+def sample(logits: Tensor, k: int, p: float) -> list[Tensor]:
+    best, tokens = torch.topk(logits, k) if k < logits.shape[1] else torch.sort(logits, descending=True)
+    shares = torch.softmax(best / 0.4, 1, dtype=torch.float32)
+    shares.masked_fill_(torch.cumsum(shares, 1) - shares >= p, 0)
+    return [tokens.gather(1, torch.multinomial(shares, 1))]
+
+
+def makers(
+    what: str, numbers: list[int], x: Tensor, y: Tensor, out: Tensor
+) -> Callable[[], Sequence[Tensor]] | None:
+    """The jobs whose calls make their own results."""
+    jobs: dict[str, Callable[[], Sequence[Tensor]]] = {
+        "group": lambda: group(x, y, out.dtype),
+        "join": lambda: join(x, y),
+        "is_in": lambda: [torch.isin(x, y)],
+        "lexsort": lambda: lexsort(x, y),
+        "median": lambda: [x.median() if numbers[0] == 1 else x.view(numbers).median(1).values],
+        "sample": lambda: sample(x.view(numbers[:2]), numbers[2], numbers[3] / 100),
+        "concat": lambda: [torch.cat([x.view(numbers), y.view(numbers)], 1)],
+        "gather_axis": lambda: [torch.index_select(x.view(numbers), 1, y)],
+        "take_along": lambda: [torch.gather(x.view(numbers), 1, y.view(numbers))],
+        "search_rows": lambda: [torch.searchsorted(x.view(numbers[0], -1), y.view(numbers[0], -1))],
+        "repeat": lambda: [torch.repeat_interleave(x, y)],
+    }
+    return jobs.get(what)
+
+
 def ways(words: list[str], arrays: list[Tensor]) -> Iterator[Way]:
     what, numbers = words[0], [int(word) for word in words if word.lstrip("-").isdigit()]
     x, y, out = arrays[0], arrays[1], arrays[-1]
-    if what == "add":
+    if make := makers(what, numbers, x, y, out):
+        yield returning("PyTorch", make, arrays[2:] or [out])
+    elif what == "put_along":
+        yield Way("PyTorch", partial(out.view(numbers).scatter_, 1, y.view(numbers), x.view(numbers)))
+    elif what == "add":
         yield Way("PyTorch", lambda: torch.add(x, y, out=out))
     elif what == "add_transposed":
         yield Way(

@@ -154,4 +154,4 @@ struct Times { int factor; __host__ __device__ int operator()(int i) const { ret
 struct Over { int divisor; __host__ __device__ int operator()(int i) const { return i / divisor; } };
 
 // Each offers its ways to do the jobs that it knows.
-void reductions(Job&), scans(Job&), selections(Job&), groups(Job&), moves(Job&), sorts(Job&), top(Job&), raft_top(Job&);
+void reductions(Job&), scans(Job&), selections(Job&), groups(Job&), moves(Job&), sorts(Job&), top(Job&), tables(Job&), raft_top(Job&);

@@ -5,7 +5,7 @@
 #include "job.cuh"
 
 #ifndef FAMILIES
-#define FAMILIES reductions, scans, selections, groups, moves, sorts, top
+#define FAMILIES reductions, scans, selections, groups, moves, sorts, top, tables
 #endif
 
 int main(int count, char** arguments) {
