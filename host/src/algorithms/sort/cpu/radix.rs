@@ -29,10 +29,11 @@ pub(super) fn sort<K: Key>(keys: &mut [K]) {
 fn sort_long<K: Key>(keys: &mut [K], shift: u32) {
     let (digit, mut ends) = (|key: K| usize::from((key >> shift).cast::<u8>()), [0; 256]);
     keys.iter().for_each(|&key| ends[digit(key)] += 1);
-    let mut next = [0; 256];
-    for bin in 1..256 {
-        next[bin] = ends[bin - 1];
-        ends[bin] += next[bin];
+    let (mut next, mut total) = ([0; 256], 0);
+    for (start, end) in next.iter_mut().zip(&mut ends) {
+        *start = total;
+        total += *end;
+        *end = total;
     }
     if shift == 0 {
         let above = keys[0] & !255u8.cast::<K>();
