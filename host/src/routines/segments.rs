@@ -110,7 +110,7 @@ fn keys<T, I: IndexType>(x: &impl Data<T>, offsets: &impl Data<I>) -> Result<Dev
 /// ```
 /// # use warpcraft::{prelude::*, routines::*};
 /// let device = Device::best()?;
-/// let (x, offsets) = (DeviceVec::from_slice(&device, &[1, 2, 3, 4])?, DeviceVec::from_slice(&device, &[0, 3, 4])?);
+/// let (x, offsets) = (DeviceVec::from_slice(&device, &[1u32, 2, 3, 4])?, DeviceVec::from_slice(&device, &[0, 3, 4])?);
 /// assert_eq!(inclusive_scan_segments(&x, &offsets, ops::Sum)?.to_vec()?, [1, 3, 6, 4]);
 /// assert_eq!(exclusive_scan_segments(&x, &offsets, 0, ops::Sum)?.to_vec()?, [0, 1, 3, 0]);
 /// # Ok::<(), warpcraft::Error>(())
