@@ -42,7 +42,7 @@ use crate::sort::{
     Buckets, FloatKeysOnly, KeyEnds, LocalSort, RepeatKeys, SortFew, SortHistogram, SortPass, SortSample,
     TopK, TopKIndices,
 };
-use crate::table::{Matches, NumberKeys, Probe};
+use crate::table::{NumberKeys, Probe, SetOperation, SetSplits};
 use crate::{compare_entries, generate_entries, map_entries, reduce_entries};
 use half::{bf16, f16};
 use warpcraft_std::atomic::AtomicNumber;
@@ -354,7 +354,8 @@ registry! {
     "canonical" [T: Key] Canonical<T> as MapKey<T> => map_entries @call ((T,), (T,));
     "key" [T: Key] NumberKeys<T> as () => kernel_entry("number_keys");
     "key" [T: Key] Each<Probe<T>> as () => kernel_entry("probe");
-    "key" [T: Key] Each<Matches<T>> as () => kernel_entry("matches");
+    "key" [T: Key] Each<SetSplits<T>> as () => kernel_entry("set_splits");
+    "key" [T: Key] SetOperation<T> as () => kernel_entry("set_operation");
 
     // quantile and sample
     "key" [T: Key] RadixSelect<T> as () => kernel_entry("radix_select");

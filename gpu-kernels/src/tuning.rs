@@ -107,6 +107,9 @@ pub const fn merge_items(size: usize) -> usize {
     clamp(128 / size, 0, 32) | 1
 }
 
+/// The most keys that a thread of a set operation takes. It is odd for the same reason.
+pub const SET_ITEMS: usize = 23;
+
 /// The `Kernel::BLOCKS` of a merge pass. A comparator with many fields needs more registers.
 pub(crate) const fn merge_blocks(size: usize, op_size: usize) -> u32 {
     match (size, op_size) {

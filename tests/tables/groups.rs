@@ -159,3 +159,19 @@ fn inputs_broadcast_to_the_key_or_are_refused() -> Result<()> {
     }
     Ok(())
 }
+
+/// The first table fills late, so a larger one is tried.
+#[test]
+fn popular_keys_among_many_rare_ones() -> Result<()> {
+    for device in &each_method() {
+        let len = sized(device, 5000, 700_000) as u32;
+        let keys = Vec::from_iter((0..len).map(|row| if row % 10 == 0 { row } else { row % 3 }));
+        let (found, counts) = unique_counts(&DeviceVec::from_slice(device, &keys)?)?;
+        let (wanted, groups) = members(&keys, |_| true);
+        assert!(
+            found.to_vec()? == wanted
+                && counts.to_vec()?.into_iter().eq(groups.iter().map(|rows| rows.len() as u64))
+        );
+    }
+    Ok(())
+}

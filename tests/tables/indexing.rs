@@ -81,6 +81,7 @@ fn indices_along_each_axis() {
 #[test]
 fn a_negative_index_of_four_bytes_is_reported_as_it_is() {
     on_each_device(|device| {
+        let device = &device.fork()?;
         let (x, bad) = (DeviceVec::from_slice(device, &[5u8, 6])?, DeviceVec::from_slice(device, &[1, -2])?);
         for picked in [x.gather(&bad)?, take_along_axis(&x, Axis(0), &bad)?.into()] {
             _ = device.synchronize();
@@ -170,6 +171,7 @@ fn segments_of_any_lengths() {
 #[test]
 fn bad_counts_and_offsets_are_reported() {
     on_each_device(|device| {
+        let device = &device.fork()?;
         let of = |numbers: &[i32]| DeviceVec::from_slice(device, numbers);
         assert_error(repeat(of(&[1, 2])?, of(&[3, -1])?), InvalidArgument, &["-1 times"]);
         assert_error(repeat(of(&[1, 2])?, of(&[3])?), Shape, &["[2]", "[1]"]);

@@ -54,7 +54,7 @@ fn sets_of_one_column_with_runs_of_any_length() {
                 Vec::from_iter(random_bits::<i32>(len, seed).into_iter().map(|x| x >> (31 - bits)))
             };
             let [mut a, mut b] =
-                [draw(sized(device, 1300, 500_000), 1), draw(sized(device, 1100, 400_000), 2)];
+                [draw(sized(device, 4300, 500_000), 1), draw(sized(device, 3100, 400_000), 2)];
             a.sort();
             b.sort();
             let (x, y) = (DeviceVec::from_slice(device, &a)?, DeviceVec::from_slice(device, &b)?);
@@ -64,6 +64,37 @@ fn sets_of_one_column_with_runs_of_any_length() {
             let falling = difference((y, Order::Descending), x)?.to_vec()?;
             assert!(falling.into_iter().rev().eq(multiset([&b, &a], usize::saturating_sub)));
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn sets_keep_the_bits_of_floats() {
+    on_each_device(|device| {
+        let a = DeviceVec::from_slice(device, &[-1.0, -0.0, 0.0, -f32::NAN])?;
+        let b = DeviceVec::from_slice(device, &[0.0, 2.0, f32::NAN, f32::NAN])?;
+        let bits = Vec::from_iter(union(&a, &b)?.to_vec()?.into_iter().map(f32::to_bits));
+        assert_eq!(bits, [-1.0, -0.0, 0.0, 2.0, -f32::NAN, f32::NAN].map(f32::to_bits));
+        Ok(())
+    });
+}
+
+#[test]
+fn sets_notice_any_disorder() {
+    on_each_device(|device| {
+        let len = sized(device, 2000, 100_000);
+        let sorted = DeviceVec::<u32>::arange(device, len)?;
+        for place in [1, 128, 383, 384, 385, 1024, len - 1] {
+            let mut keys = Vec::from_iter(0..len as u32);
+            keys.swap(place - 1, place);
+            assert_error(
+                union(&sorted, &DeviceVec::from_slice(device, &keys)?),
+                InvalidArgument,
+                &["second"],
+            );
+        }
+        let [a, b] = [1, 2].map(|seed| DeviceVec::from_slice(device, &random_bits::<u8>(len, seed)));
+        assert_error(symmetric_difference(&a?, &b?), InvalidArgument, &["first"]);
         Ok(())
     });
 }

@@ -1,5 +1,6 @@
 //! Steps that kernels are built from: within a thread, and across a warp, a block or a grid.
 
+pub mod balanced_path;
 pub mod block;
 pub mod cascade;
 pub mod combiner;

@@ -154,6 +154,10 @@ macro_rules! extreme {
             const __NEEDS_ELEMENTS: Option<&'static str> = Some($arg_name);
             const __INDEXED: bool = true;
 
+            fn __shifted(Opaque((x, index)): Self::Acc, offset: u64) -> Self::Acc {
+                Opaque((x, index.saturating_add(offset)))
+            }
+
             #[inline(always)]
             fn __map_at(&self, index: u64, x: T) -> Self::Acc {
                 Opaque((x, index))

@@ -129,6 +129,12 @@ pub trait Reduce<T>: Value + Compiled<ReduceKey<T>> {
         self.map(x)
     }
 
+    /// The accumulator that the same elements would have if their indices were greater by `offset`. Only the host calls it.
+    #[doc(hidden)]
+    fn __shifted(acc: Self::Acc, _offset: u64) -> Self::Acc {
+        acc
+    }
+
     /// Adds the element at `index` to an ordinary accumulator, or to what at most 31 pushes have made of one.
     ///
     /// An op that guards against overflow leaves the guards out here. It returns false for an element that needs them, and

@@ -13,6 +13,7 @@ use crate::ops::traits::Reduce;
 use crate::tuning::{THREADS, WARPS, axes_blocks, reduce_blocks};
 use core::mem::MaybeUninit;
 use warpcraft_std::divisor::{Divisor, SmallDivisor};
+use warpcraft_std::global::Global;
 use warpcraft_std::kernel::Kernel;
 use warpcraft_std::{no_unroll, optimisation_barrier, shared, steps, thread, unroll};
 
@@ -252,8 +253,10 @@ pub struct ReduceFinish<R, I, O> {
     pub kept: Walk<Divisor, { 2 * MAX_COLUMNS }>,
     /// The number of rows.
     pub rows: usize,
-    /// The partials of each row.
+    /// The partials of each row, which lie `rows` apart.
     pub parts: usize,
+    /// Unless it is null, the partials of a row are instead those from its offset to the next, and one thread takes them.
+    pub offsets: Global<u64>,
     /// Whether each row is reduced by a whole block, and not by one thread.
     pub block_per_row: bool,
 }
@@ -267,8 +270,8 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let reduction @ Reduction { op, output, .. } = &self.reduction;
-        let (row, parts) = match self.block_per_row {
+        let reduction @ Reduction { op, .. } = &self.reduction;
+        let (row, mut parts) = match self.block_per_row {
             true => (thread::block_idx_x() as usize, share_of(self.parts)),
             false => (thread::index_1d(), 0..self.parts),
         };
@@ -278,12 +281,17 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
         // SAFETY: earlier launches wrote the partials, a block that shares a row stays together, and one
         // thread writes each result.
         unsafe {
-            let mut total = reduction.fold_partials(row, self.rows, parts);
+            let (mut first, mut stride) = (row, self.rows);
+            if self.offsets.address() != 0 {
+                (first, stride, parts) =
+                    (0, 1, self.offsets.at(row).read() as usize..self.offsets.at(row + 1).read() as usize);
+            }
+            let mut total = reduction.fold_partials(first, stride, parts);
             if self.block_per_row {
                 total = block::reduce(total, |a, b| op.combine(a, b));
             }
             if !self.block_per_row || thread::thread_idx_x() == 0 {
-                O::write(output, split(self.kept.offsets(row)).1, op.finish(total));
+                reduction.write(split(self.kept.offsets(row)).1, total);
             }
         }
     }

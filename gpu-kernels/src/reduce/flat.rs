@@ -116,7 +116,7 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
 
     #[inline(always)]
     unsafe fn run(&self) {
-        let reduction @ Reduction { op, input, output, .. } = &self.reduction;
+        let reduction @ Reduction { op, input, .. } = &self.reduction;
         let blocks = thread::grid_dim_x();
         let leader = thread::thread_idx_x() == 0;
         // SAFETY: a block's threads take every branch with a barrier together. Only the last block reads partials.
@@ -141,7 +141,7 @@ unsafe impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Kernel
                         op.__map_at(index as u64, I::read(input, [index as isize; MAX_COLUMNS])),
                     );
                 }
-                O::write(output, [0; MAX_COLUMNS], op.finish(total));
+                reduction.write([0; MAX_COLUMNS], total);
             }
         }
     }

@@ -12,7 +12,7 @@ pub use axes::{ReduceAxes, ReduceFinish};
 pub use flat::ReduceFlat;
 pub use segments::{ReduceSegments, Seam};
 
-use crate::io::columns::{Columns, Pointers};
+use crate::io::columns::{Columns, Offsets, Pointers};
 use crate::ops::traits::Reduce;
 use crate::tuning::THREADS;
 use core::marker::PhantomData;
@@ -34,6 +34,8 @@ pub struct Reduction<R, I, O> {
     pub output: Pointers,
     /// Scratch for the partial results: accumulators that one block writes and another combines.
     pub partials: Global<u8>,
+    /// Whether the first output receives accumulators, which a later reduction goes on with, and not results. [`ReduceAxes`] ignores it.
+    pub is_partial: bool,
     /// The columns' types.
     pub types: PhantomData<(I, O)>,
 }
@@ -44,6 +46,21 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Reduction<R, 
     #[inline(always)]
     fn partial(&self, index: usize) -> Global<R::Acc> {
         self.partials.cast().at(index)
+    }
+
+    /// Writes the result of a total, or the total itself if the reduction is partial. For a sum those are the same.
+    ///
+    /// # Safety
+    /// The offsets are within the outputs, and no other thread writes there.
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    pub unsafe fn write(&self, offsets: Offsets, total: R::Acc) {
+        // SAFETY: the element is in bounds and this thread's, and has the type that `is_partial` says.
+        unsafe {
+            match const { !R::__IS_SUM } && self.is_partial {
+                true => self.output[0].cast().offset(offsets[0]).write(total),
+                false => O::write(&self.output, offsets, self.op.finish(total)),
+            }
+        }
     }
 
     /// Combines, in order, partial `first + p * stride` for each `p` in `range`.

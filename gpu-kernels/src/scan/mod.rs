@@ -42,8 +42,8 @@ pub enum Emit {
 pub struct Scanning<R: Reduce<I::Item>, I: Columns, O> {
     /// The op.
     pub op: R,
-    /// The accumulator that each run of an exclusive scan starts from. Other scans leave it uninitialised and
-    /// call the op's `identity` on the device, since the op may read device memory for it.
+    /// The accumulator that each run starts from, if the scan `has_initial`. Otherwise it
+    /// calls the op's `identity` on the device, since the op may read device memory for it.
     pub initial: MaybeUninit<R::Acc>,
     /// The inputs, which are contiguous.
     pub input: Pointers,
@@ -53,6 +53,8 @@ pub struct Scanning<R: Reduce<I::Item>, I: Columns, O> {
     pub emit: Emit,
     /// Whether to store only the low 32 bits of each result. It applies to one column of 64-bit integers.
     pub narrow: bool,
+    /// Whether `initial` is written.
+    pub has_initial: bool,
     /// The columns' types.
     pub types: PhantomData<(I, O)>,
 }
@@ -95,8 +97,8 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scanning<R, I
     /// The accumulator that each run starts from.
     #[inline(always)]
     fn start(&self) -> R::Acc {
-        // SAFETY: the host gives an exclusive scan its initial value.
-        if self.emit == Emit::Exclusive { unsafe { self.initial.assume_init() } } else { self.op.identity() }
+        // SAFETY: the flag says that it is written.
+        if self.has_initial { unsafe { self.initial.assume_init() } } else { self.op.identity() }
     }
 
     /// Folds `x`, the element at `position` of its row, into `acc`. Returns the accumulator to emit for it:

@@ -120,7 +120,7 @@ impl<K: Key> NumberKeys<K> {
                 if misses {
                     id = found;
                     if (held == 0) & (hash != 0) && hashes.atomic(entry).compare_exchange(0, hash).is_ok() {
-                        ids.atomic(entry).store(id);
+                        ids.atomic(entry).swap(id);
                     }
                 }
             }

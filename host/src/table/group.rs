@@ -51,6 +51,7 @@ pub fn group_by<'a, K: Key<'a>>(key: K) -> GroupBy<'a, K> {
     GroupBy { columns: list(key), mask: None, is_order_free: false, key: PhantomData }
 }
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, K: Key<'a>> GroupBy<'a, K> {
     /// Leaves out the rows where the mask is false. A group with no other rows is not in the result. [`group_by`] has an example.
     pub fn filter(self, mask: impl Lazy<'a, Item = bool>) -> Self {
@@ -105,6 +106,7 @@ impl<K> fmt::Debug for GroupBy<'_, K> {
 /// assert_eq!(unique_inverse(&x)?.1.to_vec()?, [1, 0, 1, 1]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn unique<'a, K: Key<'a>>(key: K) -> Result<K::Columns> {
     let found = find(KeyColumns::of(key)?, None, &[], Wishes::default())?;
     // SAFETY: queued work writes a key for every group.
@@ -112,11 +114,13 @@ pub fn unique<'a, K: Key<'a>>(key: K) -> Result<K::Columns> {
 }
 
 /// [`unique`], and how often each key stands.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn unique_counts<'a, K: Key<'a>>(key: K) -> Result<(K::Columns, DeviceVec<u64>)> {
     group_by(key).aggregate(Count)
 }
 
 /// [`unique`], and for each row the place of its key among those.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn unique_inverse<'a, K: Key<'a>>(key: K) -> Result<(K::Columns, DeviceVec<u64>)> {
     let Found { keys, inverse, .. } =
         find(KeyColumns::of(key)?, None, &[], Wishes { inverse: true, ..Wishes::default() })?;
@@ -181,7 +185,7 @@ fn find(
 }
 
 /// Which of a group's zeros or NaNs was found may depend on timing, so each gets the same bits.
-fn canonical(keys: Scratch, kind: Kind) -> Result<Scratch> {
+pub(super) fn canonical(keys: Scratch, kind: Kind) -> Result<Scratch> {
     let (Kind::Float { fraction_bits }, column) = (kind, keys.column()) else { return Ok(keys) };
     by_width!(column.size, K => {
         let op = Canonical::<K> { infinity: K::MAX >> 1 >> fraction_bits << fraction_bits };

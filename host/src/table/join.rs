@@ -40,6 +40,7 @@ use warpcraft_kernels::table::Answer;
 /// assert_eq!(is_in(&orders, &customers)?.to_vec()?, [1, 0, 1, 1]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn inner_join<'a, K: Key<'a>>(
     left: K,
     right: impl Key<'a, Item = K::Item>,
@@ -50,6 +51,7 @@ pub fn inner_join<'a, K: Key<'a>>(
 }
 
 /// [`inner_join`], in which a left row that has no match stands once, with −1 as its right row.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn left_join<'a, K: Key<'a>>(
     left: K,
     right: impl Key<'a, Item = K::Item>,
@@ -60,16 +62,19 @@ pub fn left_join<'a, K: Key<'a>>(
 }
 
 /// The numbers of the left rows that have a match in an [`inner_join`], each once and in order.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn semi_join<'a, K: Key<'a>>(left: K, right: impl Key<'a, Item = K::Item>) -> Result<DeviceVec<u64>> {
     marked_rows(&KeyColumns::pair(left, right)?, Answer::Present)
 }
 
 /// The numbers of the left rows that have no match in an [`inner_join`], in order.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn anti_join<'a, K: Key<'a>>(left: K, right: impl Key<'a, Item = K::Item>) -> Result<DeviceVec<u64>> {
     marked_rows(&KeyColumns::pair(left, right)?, Answer::Absent)
 }
 
 /// For each row, 1 if its key is among the others, and else 0. [`inner_join`] has an example.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn is_in<'a, K: Key<'a>>(key: K, others: impl Key<'a, Item = K::Item>) -> Result<DeviceVec<u8>> {
     let marks = marks(&KeyColumns::pair(key, others)?, Answer::Present)?;
     // SAFETY: a probe writes an answer for every row.

@@ -25,6 +25,7 @@ mod groups;
 mod join;
 mod key;
 mod order;
+pub(crate) mod partial;
 mod sets;
 
 pub use aggregates::{Aggregates, Count};

@@ -28,6 +28,7 @@ use crate::expr::node::Columns;
 /// assert_eq!(places.to_vec()?, [3, 0, 2, 0]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn argsort_lex<'a>(key: impl Key<'a>) -> Result<DeviceVec<u64>> {
     argsorted(&[KeyColumns::of(key)?])
 }
@@ -43,13 +44,14 @@ fn argsorted(key: &[KeyColumns<'_>; 1]) -> Result<DeviceVec<u64>> {
 }
 
 /// New columns with the keys in order. [`argsort_lex`] has an example.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn sort_lex<'a, K: Key<'a>>(key: K) -> Result<K::Columns> {
     let columns = sorted(KeyColumns::of(key)?)?;
     // SAFETY: queued work writes every row of each column.
     Ok(unsafe { own_key::<K>(columns) })
 }
 
-pub(super) fn sorted(key: KeyColumns<'_>) -> Result<Vec<Scratch>> {
+fn sorted(key: KeyColumns<'_>) -> Result<Vec<Scratch>> {
     if let ([column], &[format]) = (&key.columns[..], &key.formats[..]) {
         let mut copy = Columns::stored(column.column()).evaluated(&[key.len()])?;
         sort(copy.column_mut().strided(), format, None, None)?;
@@ -61,6 +63,7 @@ pub(super) fn sorted(key: KeyColumns<'_>) -> Result<Vec<Scratch>> {
 
 /// For each needle, where it would go among sorted keys. With several columns it reads all those keys, however few the
 /// needles are. [`argsort_lex`] has an example.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn search_sorted_lex<'a, K: Key<'a>>(
     sorted: K,
     needles: impl Key<'a, Item = K::Item>,

@@ -2,30 +2,20 @@
 
 use super::codes::Codes;
 use super::key::{Key, KeyColumns, own_key};
-use super::order::sorted;
-use crate::algorithms::common::keys::KeyFormat;
-use crate::algorithms::permute::transfer::download_vec;
-use crate::algorithms::select::{Selected, nonzero};
-use crate::algorithms::table::mark_matches;
-use crate::api::results::{count, snug};
+use crate::algorithms::permute::indexed::gathered;
+use crate::algorithms::table::{Wanted, combine_sorted};
+use crate::api::results::snug;
 use crate::array::scratch::Scratch;
-use crate::error::{Result, ensure};
-use crate::expr::erased::Held;
-
-/// The rows of one side that are in the result.
-#[derive(Clone, Copy, PartialEq)]
-enum Keep {
-    None,
-    Paired,
-    Unpaired,
-    All,
-}
+use crate::error::{Result, error};
+use crate::routines::joined;
+use warpcraft_kernels::table::Keep;
 
 macro_rules! operations {
-    ($($(#[$doc:meta])* $name:ident: $first:ident $second:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $keep:expr;)*) => {$(
         $(#[$doc])*
+        #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
         pub fn $name<'a, K: Key<'a>>(a: K, b: impl Key<'a, Item = K::Item>) -> Result<K::Columns> {
-            let columns = combine(&KeyColumns::pair(a, b)?, [Keep::$first, Keep::$second])?;
+            let columns = combine(&KeyColumns::pair(a, b)?, $keep)?;
             // SAFETY: queued work writes every row of each column.
             Ok(unsafe { own_key::<K>(columns) })
         }
@@ -46,64 +36,37 @@ operations! {
     /// assert_eq!(symmetric_difference(&a, &b)?.to_vec()?, [1, 2, 3]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    intersection: Paired None;
+    intersection: Keep { first: false, second: false, paired: true };
     /// The sorted keys that are in either, each max(m, n) times; see [`intersection`].
-    union: All Unpaired;
+    union: Keep { first: true, second: true, paired: true };
     /// The sorted keys of `a` that are not in `b`, each m − n times; see [`intersection`].
-    difference: Unpaired None;
+    difference: Keep { first: true, second: false, paired: false };
     /// The sorted keys that are in only one of the two, each |m − n| times; see [`intersection`].
-    symmetric_difference: Unpaired Unpaired;
+    symmetric_difference: Keep { first: true, second: true, paired: false };
 }
 
-fn combine(keys: &[KeyColumns<'_>; 2], keep: [Keep; 2]) -> Result<Vec<Scratch>> {
-    let (device, codes) = (keys[0].device, Codes::of(keys)?);
-    let (mut unsorted, mut marks) = (Scratch::zeros(device, 4, 2)?, Vec::new());
-    for side in [0, 1] {
-        // Against no others every row is unpaired, which still checks the order.
-        let others = codes
-            .column(1 - side)?
-            .range(..if matches!(keep[side], Keep::None | Keep::All) { 0 } else { keys[1 - side].len() })?;
-        let flag = unsorted.column_mut().range(side..=side)?;
-        marks.push(mark_matches(
-            [codes.column(side)?, others],
-            codes.format,
-            keep[side] == Keep::Paired,
-            flag,
-        )?);
-    }
-    for (flag, which) in
-        download_vec::<u32>(unsorted.column().strided())?.into_iter().zip(["first", "second"])
-    {
-        ensure!(
-            flag == 0,
+fn combine(keys: &[KeyColumns<'_>; 2], keep: Keep) -> Result<Vec<Scratch>> {
+    let codes = Codes::of(keys)?;
+    let (a, b) = (codes.column(0)?, codes.column(1)?);
+    let wanted = if codes.are_keys() { Wanted::Keys } else { Wanted::Rows };
+    let Some(kept) = combine_sorted([a, b], codes.format, keep, wanted)? else {
+        let is_first_sorted = combine_sorted([a, b.range(..0)?], codes.format, keep, wanted)?.is_some();
+        let which = if is_first_sorted { "second" } else { "first" };
+        return Err(error!(
             InvalidArgument,
             "the {which} key of a set operation is not sorted; `sort_lex` sorts it"
-        );
-    }
-
-    let sides = if keep[1] == Keep::None { &keys[..1] } else { keys };
-    let kept = |column: usize| {
-        let (size, mut len) = (keys[0].columns[column].column().size, 0);
-        let mut result = Scratch::flat(device, size, sides.iter().map(KeyColumns::len).sum())?;
-        for (side, marks) in sides.iter().zip(&marks) {
-            let (input, output) =
-                (side.columns[column].column().strided().into(), result.column_mut().range(len..)?.into());
-            len += count(device, |count| {
-                nonzero(
-                    marks.column().strided(),
-                    KeyFormat::UNSIGNED,
-                    Selected::Elements { input, output },
-                    count,
-                )
-            })?;
-        }
-        result.truncate(len);
-        Ok(result)
+        ));
     };
-    let columns = (0..keys[0].columns.len()).map(kept).collect::<Result<Vec<_>>>()?;
-    if sides.len() == 1 {
-        return columns.into_iter().map(snug).collect();
+    if codes.are_keys() {
+        return Ok(vec![snug(kept)?]);
     }
-    let (shape, formats) = (columns[0].column().shape().into(), keys[0].formats.clone());
-    sorted(KeyColumns { device, shape, columns: columns.into_iter().map(Held::Owned).collect(), formats })
+    if !keep.second {
+        return keys[0].gather(kept.column());
+    }
+    let column = |number: usize| {
+        let both =
+            joined(&keys.each_ref().map(|key| key.columns[number].column().in_one_row().strided()), 0)?;
+        gathered(both.column(), kept.column())
+    };
+    (0..keys[0].columns.len()).map(column).collect()
 }

@@ -78,7 +78,7 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
         ("sort_pass__u32__u64__1" | "sort_pass__u32__u64__2", "sm_90") => 8,
         ("sort_pass__u64__u32__2" | "sort_pass__u64__u64__2", "sm_90") => 8,
         ("sort_pass__u8__u64__2" | "sort_pass__u16__u64__2", "sm_90") => 40,
-        ("sort_histogram__key__u8", "sm_120") | ("matches__key__u8", "sm_90") => 16,
+        ("sort_histogram__key__u8", "sm_120") => 16,
         ("scan_tiles__sum__f32", "sm_120") => 28,
         // Their registers are capped for sm_90, where that gains a block.
         ("scan_columns__mean__f64", "sm_75" | "sm_80" | "sm_120") => 4,

@@ -55,7 +55,7 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> ReduceSegment
     #[cfg_attr(target_arch = "nvptx64", inline(always))]
     unsafe fn write(&self, segment: usize, total: R::Acc) {
         // SAFETY: the output has an element for each segment.
-        unsafe { O::write(&self.reduction.output, at(segment), self.reduction.op.finish(total)) }
+        unsafe { self.reduction.write(at(segment), total) }
     }
 
     /// Reduces the warp's stretch, 32 segments at a time. It writes the results of those that lie wholly within it, and

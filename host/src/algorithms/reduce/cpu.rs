@@ -127,6 +127,26 @@ impl<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Rows<'_, R, I
     }
 }
 
+/// [`Reduction::write`], without the simulator's checks where that matters for speed.
+///
+/// # Safety
+/// The offsets are within the outputs, and no other task writes there.
+#[inline(always)]
+unsafe fn write<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    reduction: &Reduction<R, I, O>,
+    at: Offsets,
+    total: R::Acc,
+) {
+    // SAFETY: the element is in bounds and this task's.
+    unsafe {
+        if reduction.is_partial {
+            reduction.write(at, total)
+        } else {
+            O::write_host(&reduction.output, at, reduction.op.finish(total))
+        }
+    }
+}
+
 /// Calls `reduce` with the input and output offsets of each group of rows, on every core.
 fn for_groups(
     kept: &[InOut],
@@ -158,7 +178,7 @@ where
     I: Columns,
     O: Columns,
 {
-    let (Reduction { op, output, .. }, runs) = (reduction, Runs::new(along));
+    let (Reduction { op, .. }, runs) = (reduction, Runs::new(along));
     let vectorises = R::COMMUTATIVE && runs.inner.strides[..I::SIZES.len()].iter().all(|&stride| stride == 1);
     let (rows, len) = (Rows { reduction, along: runs, vectorises }, dims::volume(along));
     for_groups(kept, along, &|inputs, outputs| {
@@ -166,7 +186,7 @@ where
         // SAFETY: the rows are in bounds, and their outputs belong to this task.
         unsafe {
             rows.fold(inputs, 0..len, &mut totals);
-            outputs.iter().zip(totals).for_each(|(&at, total)| O::write_host(output, at, op.finish(total)));
+            outputs.iter().zip(totals).for_each(|(&at, total)| write(reduction, at, total));
         }
     })
 }
@@ -181,7 +201,7 @@ where
     I: Columns,
     O: Columns,
 {
-    let (Reduction { op, input, output, .. }, are_good) = (reduction, AtomicBool::new(true));
+    let (Reduction { op, input, .. }, are_good) = (reduction, AtomicBool::new(true));
     let along = Runs::new(&[Dim { len: segments.len, strides: [1; MAX_COLUMNS] }]);
     let rows = Rows { reduction, along, vectorises: R::COMMUTATIVE };
     // SAFETY: each segment exists and belongs to one task. Its elements are read only once all offsets have been checked.
@@ -202,7 +222,7 @@ where
                 } else {
                     rows.fold(&[at(0)], start..end, &mut total);
                 }
-                O::write_host(output, at(segment), op.finish(total[0]));
+                write(reduction, at(segment), total[0]);
             }
         })
     }

@@ -5,6 +5,7 @@
 //! over lanes, warps and blocks. No atomic touches a value, so results repeat their bits.
 
 mod cpu;
+pub(crate) mod partial;
 mod plan;
 mod segments;
 mod spliced;
@@ -67,6 +68,7 @@ where
         input: input.pointers::<I>(device),
         output: output.pointers_mut::<O>(device),
         partials: Global::NULL,
+        is_partial: false,
         types: PhantomData,
     };
     let is_whole_run = output.len() == 1 && input.is_contiguous();
@@ -132,6 +134,7 @@ where
     if device != other || device.is_cpu() {
         return None;
     }
+    device.note_write(to);
     let (mut input, mut output) = ([Global::NULL; MAX_COLUMNS], [Global::NULL; MAX_COLUMNS]);
     input[0] = Global::new(from, from..from + len * S::Columns::SIZES[0], false);
     output[0] = Global::new(to, to..to + O::Columns::SIZES[0], true);
@@ -140,7 +143,11 @@ where
     Some(unsafe {
         admit(device, op).and_then(|op| {
             let types = PhantomData::<(S::Columns, O::Columns)>;
-            flat(device, Reduction { op, input, output, partials: Global::NULL, types }, len)
+            flat(
+                device,
+                Reduction { op, input, output, partials: Global::NULL, is_partial: false, types },
+                len,
+            )
         })
     })
 }
@@ -200,8 +207,14 @@ where
             return Ok(());
         }
         let block_per_row = parts > plan::MOST_PARTS_A_THREAD;
-        let kernel =
-            ReduceFinish { reduction, kept: dims::walk(kept.iter().copied()), rows, parts, block_per_row };
+        let kernel = ReduceFinish {
+            reduction,
+            kept: dims::walk(kept.iter().copied()),
+            rows,
+            parts,
+            offsets: Global::NULL,
+            block_per_row,
+        };
         device.launch_blocks(
             R::__code(),
             if block_per_row { rows } else { rows.div_ceil(THREADS) },

@@ -9,7 +9,7 @@ use crate::code::launch::admit;
 use crate::error::Result;
 use crate::runtime::workspace::Workspace;
 use std::marker::PhantomData;
-use warpcraft_kernels::io::columns::{Columns, Packed};
+use warpcraft_kernels::io::columns::{Columns, Packed, Pointers};
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::reduce::{ReduceSegments, Reduction, Seam};
 use warpcraft_std::global::Global;
@@ -22,6 +22,19 @@ pub(crate) fn reduce_segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, 
     mut output: FlatOperandsMut<'_>,
 ) -> Result<()> {
     assert_eq!(output.len() + 1, offsets.len());
+    // SAFETY: the output has a result for each segment.
+    unsafe { write_segments::<R, I, O>(op, input, offsets, output.pointers_mut::<O>(input.device()), false) }
+}
+
+/// # Safety
+/// The output has an element for each offset but one, which is an accumulator if it `is_partial`.
+pub(super) unsafe fn write_segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns>(
+    op: R,
+    input: &Operands<'_>,
+    offsets: Column<'_>,
+    output: Pointers,
+    is_partial: bool,
+) -> Result<()> {
     let (device, len) = (input.device(), input.len());
     let (input, offsets) = (ContiguousInput::of(input)?, ContiguousInput::of(offsets)?);
     let segments = segments(offsets.column(), len)?;
@@ -29,8 +42,9 @@ pub(crate) fn reduce_segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, 
         // SAFETY: the op goes only to the reduction below, on this device.
         op: unsafe { admit(device, op) }?,
         input: input.operands().pointers::<I>(device),
-        output: output.pointers_mut::<O>(device),
+        output,
         partials: Global::NULL,
+        is_partial,
         types: PhantomData,
     };
     if segments.count == 0 {

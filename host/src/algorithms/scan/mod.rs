@@ -59,9 +59,9 @@ fn keys_of(keys: &ContiguousInput<'_>, format: KeyFormat, device: &Device) -> Ke
 }
 
 impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, R, I, O> {
-    /// An exclusive scan has an initial value, and no other does.
+    /// An exclusive scan has an initial value, and an inclusive one may.
     pub(crate) fn new(device: &'a Device, op: R, emit: Emit, initial: Option<R::Acc>) -> Result<Self> {
-        assert_eq!(emit == Emit::Exclusive, initial.is_some());
+        assert!(emit != Emit::Exclusive || initial.is_some());
         // SAFETY: the op stays private, and is launched only on this device.
         let op = unsafe { admit(device, op) }?;
         Ok(Self { device, op, initial, emit, computed: None, output: PhantomData })
@@ -256,6 +256,7 @@ impl<'a, R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns> Scan<'a, 
             },
             emit: self.emit,
             narrow,
+            has_initial: self.initial.is_some(),
             types: PhantomData,
         }
     }

@@ -32,7 +32,8 @@ fn kernel<'a>(work: &Work<'a>) -> &'a dyn Tiled {
 /// The works are the job's plan, with arrays as `Chain::run` makes them.
 pub(crate) unsafe fn run(device: &Device, job: &Job, works: &[Work<'_>]) -> Result<()> {
     // The simulator runs the source, whose checks the compiler has not removed.
-    let checks_reach = device.is_simulator() || works.iter().any(|work| kernel(work).checks_reach());
+    let checks_reach = (device.is_simulator() && device.recorder().is_none())
+        || works.iter().any(|work| kernel(work).checks_reach());
     // Each step reports to words of its own, so that the error can name the first stage at fault.
     let mut reports =
         Scratch::zeros(device, size_of::<u64>(), if checks_reach { FAULT_WORDS * works.len() } else { 0 })?;

@@ -1,7 +1,7 @@
-//! Hash tables of keys, and the matching of sorted ones. `crate::table` builds groups, joins and set operations on them.
+//! Hash tables of keys, and set operations on sorted ones. `crate::table` builds its calls on them.
 
 mod hash;
-mod matches;
+mod sets;
 
 pub(crate) use hash::{Encoding, HashTable, MOST_KEYS};
-pub(crate) use matches::mark_matches;
+pub(crate) use sets::{Wanted, combine_sorted};

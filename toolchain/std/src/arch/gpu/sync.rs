@@ -42,12 +42,15 @@ pub(crate) unsafe fn barrier() {
 
 #[inline(always)]
 pub(crate) unsafe fn barrier_count(vote: bool) -> u32 {
-    unsafe extern "C" {
-        #[link_name = "llvm.nvvm.barrier0.popc"]
-        fn count(vote: u32) -> u32;
-    }
+    let count;
     // SAFETY: the caller brings the whole block here.
-    unsafe { count(vote.into()) }
+    unsafe {
+        asm!(
+            "{{ .reg .pred p; setp.ne.u32 p, {1}, 0; bar.red.popc.u32 {0}, 0, p; }}",
+            out(reg32) count, in(reg32) u32::from(vote), options(nostack),
+        );
+    }
+    count
 }
 
 #[inline(always)]
