@@ -1,4 +1,4 @@
-//! Times the workloads that no seed draws: users' code, expressions, large sorts, launches and builds. It checks every
+//! Times the workloads that no seed draws: users' code, expressions, large sorts, launches, transfers and builds. It checks every
 //! result that it times.
 
 mod builds;
@@ -12,6 +12,7 @@ mod rows;
 mod rust_cuda;
 mod sorts;
 mod stencils;
+mod transfers;
 mod vectors;
 
 use case::{Element, Outcome, Timing};
@@ -88,6 +89,7 @@ fn main() -> Outcome<()> {
         stencils::cases(len, options.peers),
         rust_cuda::cases(len, &device, options.peers),
         host::cases(len, &device),
+        transfers::cases(len, &device),
         // They take minutes at any size.
         if options.size > SMALLEST_SIZE { builds::cases() } else { Vec::new() },
     ]

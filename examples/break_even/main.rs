@@ -9,7 +9,7 @@ use warpcraft::{Float, Number, PinnedVec};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const WAYS: [&str; 3] = ["CPU", "device", "device + transfer"];
+const WAYS: [&str; 4] = ["CPU", "device", "from pinned memory", "from ordinary memory"];
 
 /// The best microseconds of a few runs by the host's clock, each waited for.
 fn best(device: &Device, mut work: impl FnMut() -> warpcraft::Result<()>) -> Result<f64> {
@@ -21,7 +21,7 @@ fn best(device: &Device, mut work: impl FnMut() -> warpcraft::Result<()>) -> Res
 }
 
 /// The time of each of [`WAYS`] for `len` elements.
-fn measure<T: Float>(device: &Device, len: usize) -> Result<[f64; 3]> {
+fn measure<T: Float>(device: &Device, len: usize) -> Result<[f64; 4]> {
     let cpu = Device::cpu();
     let axpy = |x: &DeviceVec<T>, y: &DeviceVec<T>, out: &mut DeviceVec<T>| {
         (x.lazy() * 2.cast::<T>() + y.lazy()).eval_into(out)
@@ -30,20 +30,26 @@ fn measure<T: Float>(device: &Device, len: usize) -> Result<[f64; 3]> {
     let y = x.map::<_, (T,)>(ops::Neg)?;
     let on_cpu = best(&cpu, || axpy(&x, &y, &mut wanted))?;
 
-    let (host_x, host_y) =
-        (PinnedVec::from_slice(device, &x.to_vec()?)?, PinnedVec::from_slice(device, &y.to_vec()?)?);
+    let (host_x, host_y) = (x.to_vec()?, y.to_vec()?);
+    let (pinned_x, pinned_y) =
+        (PinnedVec::from_slice(device, &host_x)?, PinnedVec::from_slice(device, &host_y)?);
     let (mut x, mut y) = (DeviceVec::from_slice(device, &host_x)?, DeviceVec::from_slice(device, &host_y)?);
     let (mut result, mut found) = (DeviceVec::zeros(device, len)?, PinnedVec::zeros(device, len)?);
     let resident = best(device, || axpy(&x, &y, &mut result))?;
-    let moved = best(device, || {
-        x.copy_from(&host_x).and(y.copy_from(&host_y))?;
+    let pinned = best(device, || {
+        x.copy_from(&pinned_x).and(y.copy_from(&pinned_y))?;
         axpy(&x, &y, &mut result).and(result.copy_to(&mut found))
     })?;
-    assert!(*found == wanted.to_vec()? && *found == *host_x);
-    Ok([on_cpu, resident, moved])
+    let mut host_result = vec![T::ZERO; len];
+    let ordinary = best(device, || {
+        x.copy_from(&host_x).and(y.copy_from(&host_y))?;
+        axpy(&x, &y, &mut result).and(result.copy_to(&mut host_result))
+    })?;
+    assert!(*found == wanted.to_vec()? && *found == host_x && host_result == host_x);
+    Ok([on_cpu, resident, pinned, ordinary])
 }
 
-fn plot(path: &str, sizes: &[usize], tables: &[(&str, Vec<[f64; 3]>)]) -> Result<()> {
+fn plot(path: &str, sizes: &[usize], tables: &[(&str, Vec<[f64; 4]>)]) -> Result<()> {
     let picture = SVGBackend::new(path, (1000, 450)).into_drawing_area();
     picture.fill(&WHITE)?;
     for (half, (name, times)) in picture.split_evenly((1, 2)).iter().zip(tables) {
@@ -64,7 +70,7 @@ fn plot(path: &str, sizes: &[usize], tables: &[(&str, Vec<[f64; 3]>)]) -> Result
             .x_desc("log₂ of the elements")
             .y_desc("microseconds")
             .draw()?;
-        for (way, colour) in [BLUE, GREEN, RED].into_iter().enumerate() {
+        for (way, colour) in [BLUE, GREEN, RED, MAGENTA].into_iter().enumerate() {
             let line = LineSeries::new(
                 sizes.iter().zip(times).map(|(len, times)| (len.ilog2(), times[way])),
                 colour.stroke_width(2),
@@ -87,18 +93,18 @@ fn main() -> Result<()> {
     let device = Device::best()?;
     let sizes =
         Vec::from_iter((8..=if device.is_gpu() { 26 } else { 14 }).step_by(2).map(|log| 1usize << log));
-    let table = |measure: fn(&Device, usize) -> Result<[f64; 3]>| {
+    let table = |measure: fn(&Device, usize) -> Result<[f64; 4]>| {
         sizes.iter().map(|&len| measure(&device, len)).collect::<Result<Vec<_>>>()
     };
     let tables = [("f32", table(measure::<f32>)?), ("f64", table(measure::<f64>)?)];
 
     println!("Microseconds for a·x + y on {} CPU threads and on {device}", Device::cpu().multiprocessors());
     for (name, times) in &tables {
-        println!("\n{name:>10}{}", WAYS.map(|way| format!("{way:>19}")).concat());
+        println!("\n{name:>10}{}", WAYS.map(|way| format!("{way:>22}")).concat());
         sizes.iter().zip(times).for_each(|(len, times)| {
-            println!("{len:10}{}", times.map(|time| format!("{time:19.1}")).concat())
+            println!("{len:10}{}", times.map(|time| format!("{time:22.1}")).concat())
         });
-        for way in [1, 2] {
+        for way in 1..WAYS.len() {
             let wins = sizes.iter().zip(times).rev().take_while(|(_, times)| times[way] < times[0]).last();
             println!(
                 "{} wins {}",

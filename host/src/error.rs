@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Trap,
     /// The driver failed in some other way.
     Driver,
+    /// A [batch](crate::batch) was stopped by its report of progress.
+    Cancelled,
 }
 
 /// What went wrong, in words that say what was asked, what was found and what to do.

@@ -40,6 +40,8 @@ mod algorithms;
 mod api;
 #[cfg(not(target_arch = "nvptx64"))]
 mod array;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod batch;
 #[cfg(doc)]
 pub mod bounds;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -49,11 +51,17 @@ mod error;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod expr;
 #[cfg(not(target_arch = "nvptx64"))]
+pub mod graph;
+#[cfg(not(target_arch = "nvptx64"))]
 pub mod routines;
 #[cfg(not(target_arch = "nvptx64"))]
 mod runtime;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod table;
+#[cfg(all(not(target_arch = "nvptx64"), any(feature = "nvtx", feature = "tracing")))]
+mod trace;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod transfer;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use {
@@ -67,7 +75,7 @@ pub use {
     code::{grid::Grid, launcher::Launchable},
     error::{Error, ErrorKind, Result},
     runtime::{
-        backend::{LaunchLimits, Resources},
+        backend::{LaunchLimits, MemoryUsage, Resources},
         device::Device,
         event::Event,
         pinned::PinnedVec,

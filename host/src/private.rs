@@ -1,4 +1,4 @@
-//! What the macros and the project's own tests need. None of it is a stable interface.
+//! What the macros, the adapters and the project's own tests need. None of it is a stable interface.
 
 pub use warpcraft_kernels::ops::traits::{CompareKey, GenerateKey, MapKey, PredicateKey, ReduceKey};
 pub use warpcraft_kernels::sort::sampled;
@@ -18,6 +18,10 @@ pub use crate::code::launcher::{Argument, Launcher};
 pub use crate::code::program::spliced_ptx;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use crate::runtime::backend::Limits;
+#[cfg(all(not(target_arch = "nvptx64"), feature = "cuda"))]
+pub use crate::runtime::backend::cuda::open_gpus_as_basic;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use crate::runtime::device::adapters;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use crate::runtime::device::hooks::{
     RadixPath, SortPath, limited_gpu, limited_simulator, memory_used, refusing_allocation, sort_paths,

@@ -1,6 +1,8 @@
 //! What the tests share.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod mock;
+
 use rand::prelude::*;
 use std::cmp::Ordering;
 use std::fmt::Debug;

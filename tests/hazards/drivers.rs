@@ -2,9 +2,6 @@
 #![cfg(target_os = "linux")]
 
 use crate::common::*;
-use std::path::Path;
-use std::process::Command;
-use std::sync::LazyLock;
 use warpcraft::prelude::*;
 
 const WAY_OUT: &str = "WARPCRAFT_DEVICE=cpu";
@@ -29,35 +26,9 @@ fn assert_says(variables: &[(&str, &str)], words: &[&str]) {
     }
 }
 
-/// The folder of the mock driver, unless there is no compiler.
-fn mock() -> Option<&'static str> {
-    static FOLDER: LazyLock<Option<&str>> = LazyLock::new(|| {
-        let folder = concat!(env!("CARGO_TARGET_TMPDIR"), "/mock-driver");
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hazards/mock_driver.rs");
-        // Only cargo sets this, and only where it runs are the sources and the compiler sure to be.
-        std::env::var_os("CARGO")?;
-        std::fs::create_dir_all(folder).unwrap();
-        let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
-        rustc.args([
-            "--edition=2024",
-            "--crate-type=cdylib",
-            "-Dwarnings",
-            "-o",
-            &format!("{folder}/libcuda.so.1"),
-        ]);
-        let output = rustc.arg(source).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Some(folder)
-    });
-    if FOLDER.is_none() {
-        say_skipped("it builds a mock driver, so it needs to be run by cargo");
-    }
-    *FOLDER
-}
-
 #[track_caller]
 fn with_mock(variables: &[(&str, &str)], words: &[&str]) {
-    if let Some(folder) = mock() {
+    if let Some(folder) = mock::folder() {
         assert_says(&[&[("LD_LIBRARY_PATH", folder)], variables].concat(), words);
     }
 }
@@ -136,7 +107,10 @@ fn the_way_out_never_touches_the_driver() {
 
 #[test]
 fn a_full_gpu_says_what_was_asked_for_and_what_is_free() {
-    with_mock(&[("MOCK_cuMemAllocFromPoolAsync", "2")], &["OutOfMemory", "400 bytes on cuda:0", "123 free"]);
+    with_mock(
+        &[("MOCK_cuMemAllocFromPoolAsync", "2"), ("MOCK_FREE", "123")],
+        &["OutOfMemory", "400 bytes on cuda:0", "123 free"],
+    );
 }
 
 #[test]

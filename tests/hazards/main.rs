@@ -3,15 +3,19 @@
 mod accuracy;
 mod allocations;
 mod architectures;
+mod batches;
 #[path = "../common/mod.rs"]
 mod common;
 mod concurrency;
 mod drivers;
+mod graphs;
 mod inputs;
 mod kernels;
+mod memory;
 mod no_ptx;
 mod ptx_text;
 mod sanitizer;
 mod table;
+mod transfers;
 mod traps;
 mod trial;

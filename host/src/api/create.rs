@@ -15,6 +15,7 @@ use warpcraft_std::number::Number;
 
 macro_rules! vectors {
     ($($name:ident $memory:ident),*) => {$(
+        #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
         impl<T: Pod> $name<T> {
             /// # Safety
             /// `write` sets every element unless it fails, and reads none.
@@ -76,6 +77,7 @@ macro_rules! vectors {
             ///
             /// Between handles of one GPU nothing is copied and nothing waits. After an error it is where it was.
             pub fn move_to(&mut self, device: &Device) -> Result<()> {
+                self.buffer.expect_no_graph("move data to another handle")?;
                 if device.shares_memory_with(&self.buffer.device) {
                     return self.buffer.hand_to(device);
                 }
@@ -87,6 +89,7 @@ macro_rules! vectors {
 }
 vectors!(DeviceVec Device, UnifiedVec Unified);
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<T: Pod> DeviceArray<T> {
     /// # Safety
     /// `write` sets every element unless it fails, and reads none.

@@ -11,6 +11,7 @@ mod indexed;
 mod map;
 pub(crate) mod offsets;
 mod order;
+pub(crate) mod partial;
 pub(crate) mod pipeline;
 mod print;
 pub mod ptx;

@@ -87,6 +87,7 @@ impl<T: Pod> DeviceArray<T> {
     }
 }
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, S: Stencil<T, N> + 'a, T: Pod, const N: usize> Pipeline<'a, S, T, N> {
     /// `chain`, which makes `T`s, followed by `op`. `pair` fuses that with the stage before.
     fn ending_in(mut chain: Chain<'a>, op: S, pair: impl FnOnce(S) -> Option<Arc<dyn Tiled + 'a>>) -> Self {

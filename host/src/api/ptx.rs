@@ -26,6 +26,7 @@ use sealed::{Argument, Arguments, Parameter, Signature};
 use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 use warpcraft_ptx::{Module, Parameter as Word};
 
 pub(crate) mod sealed {
@@ -149,7 +150,7 @@ fn list(words: &[Word]) -> String {
 /// An entry point whose parameters are the tuple `S`, of `Pod` values and this module's markers.
 pub struct Kernel<S> {
     // Dropped before the device, whose stream it waits for.
-    loaded: Box<dyn Foreign>,
+    loaded: Arc<dyn Foreign>,
     device: Device,
     name: String,
     signature: PhantomData<fn(S)>,
@@ -202,10 +203,17 @@ impl<S: Signature> Kernel<S> {
         if geometry.block_count() == 0 {
             return Ok(());
         }
-        // SAFETY: the caller vouches for what the kernel touches, and `load` has checked the parameters' sizes.
+        if let Some(recorder) = self.device.recorder() {
+            recorder.hold(&self.loaded);
+        }
+        let stream = self.device.raw_stream().expect("only a GPU loads PTX");
+        // SAFETY: the caller vouches for what the kernel touches, and `load` has checked the parameters' sizes. The stream is the handle's.
         unsafe {
-            self.loaded
-                .launch(geometry, &mut Vec::from_iter(words.iter_mut().map(|word| word.as_mut_ptr().cast())))
+            self.loaded.launch(
+                stream,
+                geometry,
+                &mut Vec::from_iter(words.iter_mut().map(|word| word.as_mut_ptr().cast())),
+            )
         }
     }
 }

@@ -40,6 +40,7 @@ use warpcraft_std::number::Number;
 /// [`DeviceMismatch`](crate::ErrorKind::DeviceMismatch), and no room for a result or for scratch is
 /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). After these, all data is as it was. A call that waits also
 /// reports [faults in earlier work](Device::synchronize).
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub trait Data<T>: Source<Item = T> {
     /// The device that it is on.
     fn device(&self) -> &Device {

@@ -19,6 +19,7 @@ use warpcraft_std::float::Float;
 use warpcraft_std::number::Number;
 
 /// [`Data`] that can be written. This trait is sealed, and its errors are those of [`Data`].
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub trait DataMut<T>: Data<T> + Sink {
     /// The device's address of the first element, for another library to write.
     /// Order its work with ours through [`Device::raw_stream`](crate::Device::raw_stream).
@@ -406,6 +407,7 @@ pub trait DataMut<T>: Data<T> + Sink {
 
 impl<S: Sink> DataMut<S::Item> for S {}
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<Arrays> Zip<Arrays>
 where
     Self: Source,

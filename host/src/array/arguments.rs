@@ -27,6 +27,10 @@ impl Launcher<'_> {
         }
     }
 
+    fn view_to_write<const N: usize>(&self, data: &impl Sink<Item: Pod>) -> Result<RawView<N>> {
+        self.view(data).inspect(|view| self.device.note_write(view.address))
+    }
+
     /// Contiguous data of any rank also passes for rank 1.
     fn view<const N: usize>(&self, data: &impl Source<Item: Pod>) -> Result<RawView<N>> {
         if N == 1 && data.__run().is_some() {
@@ -74,7 +78,7 @@ unsafe impl<T: Pod, S: Sink<Item = T>, const N: usize> Argument<Out<'static, T, 
 
     unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawOut<N>> {
         launcher.has_out = true;
-        launcher.view(self).map(|view| RawOut(view, Extent::new(view.shape)))
+        launcher.view_to_write(self).map(|view| RawOut(view, Extent::new(view.shape)))
     }
 }
 
@@ -86,7 +90,7 @@ macro_rules! shared_writes {
 
             unsafe fn lower(self, launcher: &mut Launcher<'_>) -> Result<RawView<N>> {
                 launcher.has_other_effects = true;
-                launcher.view(self)
+                launcher.view_to_write(self)
             }
         }
     )*};

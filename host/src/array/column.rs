@@ -5,7 +5,7 @@ use crate::error::{Result, ensure};
 use crate::runtime::buffer::Buffer;
 use crate::runtime::device::Device;
 use std::marker::PhantomData;
-use std::ops::{Deref, RangeBounds};
+use std::ops::{Deref, Range, RangeBounds};
 use warpcraft_kernels::io::indices::Indices;
 use warpcraft_kernels::io::quad::piece;
 use warpcraft_std::global::Global;
@@ -72,9 +72,14 @@ impl Elements<'_> {
         writable: bool,
     ) -> Global<u8> {
         assert!(self.device == device && self.size == size && self.address.is_multiple_of(alignment));
+        Global::new(self.address, self.reach(), writable)
+    }
+
+    /// The addresses from the lowest element to the end of the highest.
+    pub(crate) fn reach(&self) -> Range<usize> {
         let at = |offset: isize| self.address.wrapping_add_signed(offset * self.size as isize);
         let reach = self.layout.reach();
-        Global::new(self.address, at(reach.start)..at(reach.end), writable)
+        at(reach.start)..at(reach.end)
     }
 
     fn as_indices(&self, device: &Device, writable: bool) -> Indices {
@@ -218,7 +223,7 @@ impl<'a> FlatColumn<'a> {
     pub(crate) fn of_buffer(buffer: &'a Buffer, size: usize, layout: Layout) -> Self {
         debug_assert!(layout.is_contiguous());
         assert!(layout.len().saturating_mul(size) <= buffer.bytes);
-        Self(Elements { device: &buffer.device, address: buffer.address, size, layout }, PhantomData)
+        Self(Elements { device: &buffer.device, address: buffer.address_to_use(), size, layout }, PhantomData)
     }
 
     /// The elements from an address on, under a contiguous `layout`.
@@ -238,6 +243,7 @@ impl<'a> FlatColumn<'a> {
 impl<'a> FlatColumnMut<'a> {
     /// [`FlatColumn::of_buffer`], to write.
     pub(crate) fn of_buffer_mut(buffer: &'a mut Buffer, size: usize, layout: Layout) -> Self {
+        buffer.device.note_write(buffer.address);
         Self(FlatColumn::of_buffer(buffer, size, layout).0, PhantomData)
     }
 

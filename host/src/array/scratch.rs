@@ -81,6 +81,12 @@ impl Scratch {
         self.columns[0].0.bytes / self.columns[0].1
     }
 
+    /// Its one column as a row of bytes.
+    pub(crate) fn into_bytes(mut self) -> Self {
+        let size = std::mem::replace(&mut self.columns[0].1, 1);
+        Self { layout: Layout::flat(self.layout.len() * size), ..self }
+    }
+
     /// Each column by itself, in one row.
     pub(crate) fn into_flat_columns(self) -> Vec<Self> {
         let layout = Layout::flat(self.layout.len());

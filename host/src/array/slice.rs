@@ -30,6 +30,9 @@ impl<'a, T: Pod, Access> DeviceSlice<'a, T, Access> {
     /// `device` can reach `len` elements at `address`, which are borrowed for `'a` as `Access` says.
     unsafe fn foreign(device: &'a Device, address: usize, len: usize) -> Self {
         const { assert_element::<T>() };
+        if let Some(recorder) = device.recorder().filter(|_| device.is_gpu()) {
+            recorder.refuse("another library's memory unless that is borrowed before the recording");
+        }
         let address = if len == 0 { ALIGN } else { address };
         let elements = Elements { device, address, size: size_of::<T>(), layout: Layout::flat(len) };
         // SAFETY: the elements are allocated and borrowed, by this function's contract, and a flat layout is contiguous.

@@ -48,8 +48,9 @@ pub(crate) fn column<S: Source<Item: Pod> + ?Sized>(data: &S) -> Column<'_> {
 
 /// Each column of a sink, to write.
 pub(crate) fn columns_mut<S: Sink + ?Sized>(data: &mut S) -> ColumnList<'_, Writable> {
+    let columns = S::__columns(data).into_iter().inspect(|column| column.device.note_write(column.address));
     // SAFETY: the sink is borrowed exclusively, so nothing else reaches its elements, and none stands in it twice.
-    S::__columns(data).into_iter().map(|column| unsafe { Column::new(*column) }).collect()
+    columns.map(|column| unsafe { Column::new(*column) }).collect()
 }
 
 /// The only column of a sink that is not zipped.
@@ -81,6 +82,12 @@ pub trait Kind {
 
     #[doc(hidden)]
     fn wrap<T: Pod>(array: DeviceArray<T>) -> Self::Owned<T>;
+
+    /// What lends data of this kind to write: a `DeviceSliceMut` or an `ArrayViewMut`.
+    type ViewMut<'a, T: Pod>;
+
+    #[doc(hidden)]
+    fn view_mut<T: Pod>(column: ColumnMut<'_>) -> Self::ViewMut<'_, T>;
 }
 
 /// Vectors and slices.
@@ -93,6 +100,12 @@ impl Kind for Flat {
     fn wrap<T: Pod>(array: DeviceArray<T>) -> DeviceVec<T> {
         array.into()
     }
+
+    type ViewMut<'a, T: Pod> = DeviceSliceMut<'a, T>;
+
+    fn view_mut<T: Pod>(column: ColumnMut<'_>) -> DeviceSliceMut<'_, T> {
+        DeviceSlice::of(column, ..).expect("flat data is contiguous")
+    }
 }
 
 /// Arrays and views.
@@ -104,6 +117,12 @@ impl Kind for Shaped {
 
     fn wrap<T: Pod>(array: DeviceArray<T>) -> DeviceArray<T> {
         array
+    }
+
+    type ViewMut<'a, T: Pod> = ArrayViewMut<'a, T>;
+
+    fn view_mut<T: Pod>(column: ColumnMut<'_>) -> ArrayViewMut<'_, T> {
+        ArrayView::of(column)
     }
 }
 
@@ -165,8 +184,8 @@ macro_rules! sources {
 }
 
 sources! {
-    [] DeviceVec<T>: Flat, |vector| vector.column(), (&vector.buffer.device, vector.buffer.address, vector.len);
-    [] UnifiedVec<T>: Flat, |vector| vector.column(), (&vector.buffer.device, vector.buffer.address, vector.len);
+    [] DeviceVec<T>: Flat, |vector| vector.column(), (&vector.buffer.device, vector.buffer.address_to_use(), vector.len);
+    [] UnifiedVec<T>: Flat, |vector| vector.column(), (&vector.buffer.device, vector.buffer.address_to_use(), vector.len);
     [] DeviceArray<T>: Shaped, |array| array.column();
     [Access] DeviceSlice<'_, T, Access>: Flat, |slice| slice.column.as_read().strided(), (slice.column.device, slice.column.address, slice.column.len());
     [Access] ArrayView<'_, T, Access>: Shaped, |view| view.column.as_read();

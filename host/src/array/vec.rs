@@ -42,7 +42,8 @@ vectors! {
     /// A vector that both the host and the device can address. Pages move to whichever touches them.
     ///
     /// It has every algorithm that a [`DeviceVec`] has. Creating and dropping one waits for the queue, and it
-    /// cannot be larger than the GPU's free memory.
+    /// cannot be larger than the GPU's free memory. Where the driver lacks concurrent managed access, as on Windows, WSL 2 and
+    /// Jetson, it is pinned host memory, which kernels reach over the bus.
     ///
     /// ```
     /// # use warpcraft::prelude::*;
@@ -52,6 +53,13 @@ vectors! {
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
     UnifiedVec
+}
+
+impl<T: Pod> DeviceVec<T> {
+    pub(crate) fn into_bytes(self) -> DeviceVec<u8> {
+        // SAFETY: these are the bytes of the same elements.
+        unsafe { DeviceVec::from_buffer(self.buffer, self.len * size_of::<T>()) }
+    }
 }
 
 impl<T: Pod> UnifiedVec<T> {
@@ -64,6 +72,7 @@ impl<T: Pod> UnifiedVec<T> {
 
     /// Waits for queued work, then lends the elements to the host to change.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        self.buffer.expect_no_graph("lend unified memory to the host to change")?;
         self.buffer.device.synchronize()?;
         // SAFETY: the queue is empty, and nothing can queue any use while `self` is borrowed.
         Ok(unsafe { slice::from_raw_parts_mut(with_exposed_provenance_mut(self.buffer.address), self.len) })

@@ -76,6 +76,8 @@ impl<'a> Launcher<'a> {
         knows_its_place: bool,
         kernel: &K,
     ) -> Result<()> {
+        #[cfg(any(feature = "nvtx", feature = "tracing"))]
+        let _call = crate::trace::call!("launch", kernel = self.kernel);
         let items = (self.has_out && !self.has_other_effects && !knows_its_place).then_some(ITEMS_PER_THREAD);
         let geometry = grid.geometry(self.kernel, items, self.shared_bytes, self.device.limits())?;
         // SAFETY: `code` is the kernel's, its arguments came from this launcher, and the geometry is within the limits.

@@ -36,6 +36,7 @@ impl<'a, T> Expr<'a, T> {
     }
 }
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, T> Filtered<'a, T> {
     /// The kept elements, in row-major order. It claims room for every element, and waits for their number.
     pub fn eval<C>(&self) -> Result<New<C, Flat>>

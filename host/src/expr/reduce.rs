@@ -73,6 +73,7 @@ impl<'a> Columns<'a> {
     }
 }
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, T> Expr<'a, T> {
     /// Reduces the elements, as [`Data::reduce`](crate::Data::reduce) does, and waits for the result.
     ///

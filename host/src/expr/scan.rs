@@ -20,6 +20,7 @@ use warpcraft_std::number::Number;
 macro_rules! scans {
     ($($name:ident $into:ident ($($argument:ident: $type:ty),*) $axis:expr, $initial:expr;)*) => {$(
         #[doc = concat!("[`Data::", stringify!($name), "`](crate::Data::", stringify!($name), ") of the elements.")]
+        #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
         pub fn $name<R, O>(&self, $($argument: $type,)* op: R) -> Result<New<O, Shaped>>
         where
             R: Reduce<T::Stored, Output: Element<O>>,
@@ -31,6 +32,7 @@ macro_rules! scans {
         }
 
         #[doc = concat!("[`Data::", stringify!($into), "`](crate::Data::", stringify!($into), ") of the elements.")]
+        #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
         pub fn $into<R, O, U>(&self, $($argument: $type,)* op: R, mut out: impl DataMut<U>) -> Result<()>
         where
             R: Reduce<T::Stored, Output: Element<O>>,
@@ -80,6 +82,7 @@ impl<T: Scalar> Expr<'_, T> {
     }
 }
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<T: Number> Expr<'_, T> {
     /// [`Data::histogram`](crate::Data::histogram) of the elements, which are stored nowhere.
     ///

@@ -10,6 +10,7 @@ use arrayvec::ArrayVec;
 use warpcraft_kernels::io::columns::{self, MAX_COLUMNS};
 use warpcraft_std::number::Number;
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<T> Expr<'_, T> {
     /// Queues the work, and gives a new row-major array. A `bool` becomes a `u8` that is 0 or 1.
     ///
@@ -76,6 +77,7 @@ fn evaluated(columns: &Columns<'_>) -> Result<ArrayVec<Scratch, MAX_COLUMNS>> {
 }
 
 /// Changes device data by a formula. All data that can be written has it, so it cannot be implemented for more.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub trait Update<T: Number>: DataMut<T> {
     /// Replaces the elements with the expression that `formula` makes of them. That sees only the old elements.
     ///

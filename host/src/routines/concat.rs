@@ -21,6 +21,7 @@ use bytemuck::Pod;
 /// assert_eq!(stack(&[&a, &b], Axis(1))?.to_string(), "[[1, 3],\n [2, 4]]");
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn concat<T: Pod, D: Data<T>>(arrays: &[D], axis: Axis) -> Result<Owned<D, T>> {
     let result = joined(&Vec::from_iter(arrays.iter().map(column)), axis.0)?;
     // SAFETY: the copies cover the result.
@@ -28,6 +29,7 @@ pub fn concat<T: Pod, D: Data<T>>(arrays: &[D], axis: Axis) -> Result<Owned<D, T
 }
 
 /// Arrays of one shape side by side along a new axis. [`concat()`] has an example.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn stack<T: Pod, D: Data<T>>(arrays: &[D], axis: Axis) -> Result<DeviceArray<T>> {
     let columns = Vec::from_iter(arrays.iter().map(column));
     if let Some(other) = columns.iter().find(|other| other.shape() != columns[0].shape()) {
@@ -46,7 +48,7 @@ pub fn stack<T: Pod, D: Data<T>>(arrays: &[D], axis: Axis) -> Result<DeviceArray
     Ok(unsafe { own::<(T,), Shaped>(result) })
 }
 
-fn joined(arrays: &[Column<'_>], axis: usize) -> Result<Scratch> {
+pub(crate) fn joined(arrays: &[Column<'_>], axis: usize) -> Result<Scratch> {
     let first = arrays
         .first()
         .ok_or_else(|| error!(InvalidArgument, "cannot join no arrays: the result would have no device"))?;

@@ -35,11 +35,13 @@ fn element<'a, Access>(array: Column<'a, Access>, index: &[usize]) -> Result<Col
 /// assert_eq!((get(&m, [1, 0])?, get(m.t(), [0, 1])?, get(&m, [0, 1])?), (7, 7, 0));
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn get<T: Pod>(x: impl Data<T>, index: impl AsRef<[usize]>) -> Result<T> {
     Ok(download_vec(element(column(&x), index.as_ref())?)?[0])
 }
 
 /// Writes one element, as [`fill`](DataMut::fill) would. [`get`] has an example.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn set<T: Pod>(mut x: impl DataMut<T>, index: impl AsRef<[usize]>, value: T) -> Result<()> {
     fill(element(column_mut(&mut x), index.as_ref())?, bytemuck::bytes_of(&value))
 }
@@ -66,6 +68,7 @@ fn picking<'a>(
 /// assert_eq!(gather_axis(&m, Axis(1), DeviceVec::from_slice(&device, &[2, 0])?)?.to_vec()?, [3, 1, 6, 4]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn gather_axis<T: Pod, I: IndexType>(
     x: impl Data<T>,
     axis: Axis,
@@ -122,6 +125,7 @@ fn along<'a>(x: &Elements<'_>, axis: usize, indices: Column<'a>) -> Result<Colum
 /// assert_eq!(m.to_vec()?, [1, -9, 3, -8, 5, 6]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn take_along_axis<T: Number, I: IndexType>(
     x: impl Data<T>,
     axis: Axis,
@@ -150,6 +154,7 @@ pub(super) fn take_along(x: Column<'_>, axis: usize, indices: Column<'_>, signed
 
 /// Writes the elements that [`take_along_axis`] would read, which has an example. The values broadcast to the indices' shape.
 /// Bad and repeated indices are as in [`scatter`](DataMut::scatter).
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn put_along_axis<T: Number, I: IndexType>(
     mut x: impl DataMut<T>,
     axis: Axis,
@@ -191,6 +196,7 @@ fn put_along(
 /// assert_eq!(search_sorted_rows(&sorted, &needles, Side::Left)?.to_vec()?, [2, 3]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn search_sorted_rows<T: Number>(
     sorted: impl Data<T>,
     needles: impl Data<T>,

@@ -23,3 +23,5 @@ pub use indexing::{gather_axis, get, put_along_axis, search_sorted_rows, set, ta
 pub use quantile::{median, median_axis, quantile, quantile_axis};
 pub use sample::Sampler;
 pub use segments::{exclusive_scan_segments, inclusive_scan_segments, repeat, segment_ids};
+
+pub(crate) use concat::joined;

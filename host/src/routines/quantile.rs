@@ -23,6 +23,7 @@ use warpcraft_std::number::Number;
 /// assert_eq!(median_axis(&m, Axis(1))?.to_vec()?, [5.0, 3.0]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn quantile<T: Number>(x: impl Data<T>, q: f64) -> Result<T::Real> {
     // The order of the elements does not matter, so a transposed array needs no copy.
     let (x, reversed) = (column(&x), column(&x).reversed_axes());
@@ -31,16 +32,19 @@ pub fn quantile<T: Number>(x: impl Data<T>, q: f64) -> Result<T::Real> {
 }
 
 /// [`quantile`] of each lane along an axis, which the result lacks. It does not wait.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn quantile_axis<T: Number>(x: impl Data<T>, axis: Axis, q: f64) -> Result<DeviceArray<T::Real>> {
     of_rows::<T>(column(&x).with_last(axis.0)?, q)
 }
 
 /// The [`quantile`] at a half.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn median<T: Number>(x: impl Data<T>) -> Result<T::Real> {
     quantile(x, 0.5)
 }
 
 /// The [`quantile_axis`] at a half.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn median_axis<T: Number>(x: impl Data<T>, axis: Axis) -> Result<DeviceArray<T::Real>> {
     quantile_axis(x, axis, 0.5)
 }

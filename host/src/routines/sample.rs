@@ -37,6 +37,7 @@ impl Default for Sampler {
     }
 }
 
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl Sampler {
     /// Divides the logits by this. Zero always gives the greatest.
     pub fn temperature(self, temperature: f64) -> Self {

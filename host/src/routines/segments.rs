@@ -25,6 +25,7 @@ use warpcraft_std::number::Number;
 /// assert_eq!(segment_ids(&offsets)?.to_vec()?, [0, 0, 2, 2, 2]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn segment_ids<I: IndexType>(offsets: impl Data<I>) -> Result<DeviceVec<u64>> {
     let offsets = ContiguousInput::of(check::offsets(&offsets, offsets.device())?.0)?;
     let (offsets, len) = (offsets.column(), offsets::last(offsets.column())?);
@@ -51,6 +52,7 @@ pub fn segment_ids<I: IndexType>(offsets: impl Data<I>) -> Result<DeviceVec<u64>
 /// assert_eq!(repeat(&x, &counts)?.to_vec()?, [7, 7, 9]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn repeat<T: Pod, D: Data<T>, I: IndexType>(x: D, counts: impl Data<I>) -> Result<Owned<D, T>> {
     let (rows, counts) = (column(&x), check::beside("the array of counts", &counts, x.device())?);
     let len = rows.layout.axis_len(0)?;
@@ -115,6 +117,7 @@ fn keys<T, I: IndexType>(x: &impl Data<T>, offsets: &impl Data<I>) -> Result<Dev
 /// assert_eq!(exclusive_scan_segments(&x, &offsets, 0, ops::Sum)?.to_vec()?, [0, 1, 3, 0]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn inclusive_scan_segments<T, D: Data<T>, I: IndexType, R, C>(
     x: D,
     offsets: impl Data<I>,
@@ -128,6 +131,7 @@ where
 }
 
 /// An [exclusive scan](Data::exclusive_scan) of each segment. [`inclusive_scan_segments`] has an example.
+#[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn exclusive_scan_segments<T, D: Data<T>, I: IndexType, R, C>(
     x: D,
     offsets: impl Data<I>,

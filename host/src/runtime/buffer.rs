@@ -2,8 +2,9 @@
 
 use super::backend::{ALIGN, Memory, SPARE_BYTES};
 use super::device::Device;
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use std::ops::Range;
+use std::sync::Arc;
 use warpcraft_std::global::Global;
 
 /// Bytes that start unwritten, and are freed once the work queued before the drop is done. It keeps its
@@ -12,9 +13,8 @@ pub struct Buffer {
     pub(crate) device: Device,
     pub(crate) address: usize,
     pub(crate) bytes: usize,
-    pub(crate) memory: Memory,
-    /// Whether it is the handle's spare block, and no allocation.
-    is_spare: bool,
+    /// There is none if it is empty, or is the handle's spare block. Graphs that use it share it.
+    allocation: Option<Arc<Allocation>>,
 }
 
 /// Compiles only if `T` fits any allocation, which may become its scratch.
@@ -41,13 +41,14 @@ impl Buffer {
         let bytes = len.checked_mul(size).ok_or_else(|| {
             error!(OutOfMemory, "cannot allocate {len} elements of {size} bytes: the size overflows")
         })?;
-        Ok(Self {
-            address: device.allocate(bytes, memory)?,
-            device: device.clone(),
-            bytes,
-            memory,
-            is_spare: false,
-        })
+        let allocation = match device.recorder() {
+            _ if bytes == 0 => None,
+            Some(recorder) if memory == Memory::Device => Some(recorder.temporary(bytes)?),
+            Some(recorder) => return Err(recorder.refuse_wait()),
+            None => Some(Arc::new(Allocation::new(device, bytes, memory)?)),
+        };
+        let address = allocation.as_ref().map_or(ALIGN, |allocation| allocation.address);
+        Ok(Self { device: device.clone(), address, bytes, allocation })
     }
 
     pub(crate) fn of<T>(device: &Device, len: usize, memory: Memory) -> Result<Self> {
@@ -60,8 +61,7 @@ impl Buffer {
         if (1..=SPARE_BYTES).contains(&bytes)
             && let Some(address) = device.backend().take_spare()?
         {
-            let spare =
-                Self { device: device.clone(), address, bytes, memory: Memory::Device, is_spare: true };
+            let spare = Self { device: device.clone(), address, bytes, allocation: None };
             return device.unless_refused().map(|()| spare);
         }
         Self::new(device, bytes, 1, Memory::Device)
@@ -79,15 +79,35 @@ impl Buffer {
             return Ok(());
         }
         // SAFETY: the range is within the allocation, which is borrowed exclusively.
-        unsafe { self.device.backend().zero(self.address, bytes.min(self.bytes)) }
+        unsafe { self.device.backend().zero(self.address_to_use(), bytes.min(self.bytes)) }
     }
 
-    /// Hands it to a device that shares its memory.
+    /// Its address, for work that is about to be queued. A graph that is recording that work then holds the memory.
+    #[inline]
+    pub(crate) fn address_to_use(&self) -> usize {
+        if let (Some(recorder), Some(allocation)) = (self.device.recorder(), &self.allocation) {
+            recorder.hold(allocation);
+        }
+        self.address
+    }
+
+    /// `purpose` completes "cannot ...".
+    pub(crate) fn expect_no_graph(&self, purpose: &str) -> Result<()> {
+        let is_held = self.allocation.as_ref().is_some_and(|allocation| Arc::strong_count(allocation) > 1);
+        ensure!(!is_held, InvalidArgument, "cannot {purpose} while a graph uses it; drop the graph first");
+        Ok(())
+    }
+
+    /// Hands it to a device that shares its memory. No graph uses it.
     pub(crate) fn hand_to(&mut self, device: &Device) -> Result<()> {
-        assert!(!self.is_spare);
+        assert!(self.allocation.is_some() || self.bytes == 0);
         device.follow(&self.device)?;
-        self.device.count_allocation(self.bytes, self.memory, false);
-        device.count_allocation(self.bytes, self.memory, true);
+        if let Some(allocation) = &mut self.allocation {
+            let allocation = Arc::get_mut(allocation).expect("no graph uses it");
+            self.device.count_allocation(allocation.bytes, allocation.memory, false);
+            device.count_allocation(allocation.bytes, allocation.memory, true);
+            allocation.device = device.clone();
+        }
         self.device = device.clone();
         Ok(())
     }
@@ -95,13 +115,32 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.is_spare {
-            // SAFETY: this took it, and work that is queued later runs after all that used it.
-            unsafe { self.device.backend().return_spare() };
-        } else if self.bytes > 0 {
-            self.device.count_allocation(self.bytes, self.memory, false);
-            // SAFETY: it was allocated so, on this queue or one that this follows.
-            unsafe { self.device.backend().free(self.address, self.bytes, self.memory) };
+        if self.allocation.is_none() && self.bytes > 0 {
+            // SAFETY: this took the spare block, and work that is queued later runs after all that used it.
+            unsafe { self.device.queue().return_spare() };
         }
+    }
+}
+
+/// Memory that is freed once the work queued before the drop is done.
+pub(crate) struct Allocation {
+    device: Device,
+    pub(crate) address: usize,
+    pub(crate) bytes: usize,
+    memory: Memory,
+}
+
+impl Allocation {
+    /// It has more bytes than none.
+    pub(crate) fn new(device: &Device, bytes: usize, memory: Memory) -> Result<Self> {
+        Ok(Self { address: device.allocate(bytes, memory)?, device: device.clone(), bytes, memory })
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        self.device.count_allocation(self.bytes, self.memory, false);
+        // SAFETY: it was allocated so, on this queue or one that this follows.
+        unsafe { self.device.backend().free(self.address, self.bytes, self.memory) };
     }
 }

@@ -65,7 +65,11 @@ impl Workspace {
 
     /// Ends the use of it by a kernel that was queued. On the simulator it checks that the kernel has restored the zeros.
     pub(crate) fn release(self) {
-        if self.scratch.as_ref().is_some_and(|scratch| scratch.device.is_simulator()) {
+        if self
+            .scratch
+            .as_ref()
+            .is_some_and(|scratch| scratch.device.is_simulator() && scratch.device.recorder().is_none())
+        {
             let start = std::ptr::with_exposed_provenance::<u8>(self.start);
             // SAFETY: the simulator's memory is the host's, these bytes were cleared, and its launches end at once.
             let zeros = unsafe { std::slice::from_raw_parts(start, self.zeros.end) };

@@ -1,4 +1,4 @@
-//! The driver functions that cust's safe interface calls, and those of stream capture and memory pools.
+//! The driver functions that cust's safe interface calls, and those of stream capture, pointers and memory pools.
 #![allow(non_snake_case)]
 
 use crate::DRIVER;
@@ -101,7 +101,7 @@ forward! {
         cuExternalMemoryGetMappedBuffer cuFuncGetAttribute cuFuncSetAttribute cuGraphDebugDotPrint
         cuGraphGetNodes cuGraphInstantiateWithFlags cuLaunchHostFunc cuLinkComplete cuMemAllocAsync
         cuMemAllocManaged cuMemHostAlloc cuMemPoolGetAttribute cuMemPoolSetAttribute cuMemcpyDtoD_v2
-        cuMemcpyDtoH_v2 cuMemcpyHtoD_v2 cuMemsetD16_v2 cuMemsetD32_v2 cuMemsetD8_v2 cuModuleGetFunction
+        cuMemcpyDtoH_v2 cuMemcpyHtoD_v2 cuMemsetD16_v2 cuMemsetD32_v2 cuMemsetD8_v2 cuModuleGetFunction cuPointerGetAttribute
         cuStreamCreateWithPriority cuStreamWaitEvent;
     (a b c d):
         cuGraphGetEdges cuLinkCreate_v2 cuMemAdvise cuMemAllocFromPoolAsync cuMemPrefetchAsync cuMemcpyAsync

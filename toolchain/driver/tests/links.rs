@@ -61,7 +61,7 @@ fn set_up() {
 
     fs::create_dir_all(MOCK).unwrap();
     let (source, driver) =
-        (format!("{CRATE}/../../tests/hazards/mock_driver.rs"), format!("{MOCK}/libcuda.so.1"));
+        (format!("{CRATE}/../../tests/common/mock_driver.rs"), format!("{MOCK}/libcuda.so.1"));
     let flags = ["--edition=2024", "--crate-type=cdylib", "-Clink-arg=-Wl,-soname,libcuda.so.1"];
     output(Command::new("rustc").args(flags).args([&source, "-o", &driver]));
     fs::copy(driver, format!("{MOCK}/libcuda.so")).unwrap();

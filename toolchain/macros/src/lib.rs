@@ -4,6 +4,7 @@ mod closure;
 mod embed;
 mod instances;
 mod kernel;
+mod named_calls;
 mod op;
 mod record;
 mod stencil;
@@ -68,4 +69,11 @@ pub fn closure(tokens: TokenStream) -> TokenStream {
 pub fn record_dependencies(_: TokenStream) -> TokenStream {
     let failed = |error| syn::Error::new(proc_macro2::Span::call_site(), error).into_compile_error();
     record::dependencies().unwrap_or_else(failed).into()
+}
+
+/// For the library alone: on a function, a trait or an impl, it shows each public call to profilers.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn named_calls(_: TokenStream, item: TokenStream) -> TokenStream {
+    named_calls::expand(item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }

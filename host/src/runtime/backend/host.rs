@@ -79,6 +79,23 @@ fn pointer(address: usize) -> *mut u8 {
     with_exposed_provenance_mut(address)
 }
 
+/// Asks for huge pages under a large new allocation, since faulting in small ones takes longer than filling them.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(crate) fn advise_huge_pages(address: usize, bytes: usize) {
+    #[cfg(target_os = "linux")]
+    if bytes >= 2 * HUGE_PAGE {
+        let start = address.next_multiple_of(HUGE_PAGE);
+        // SAFETY: the advice changes no contents, and may fail.
+        unsafe {
+            libc::madvise(
+                pointer(start).cast(),
+                (address + bytes - start) / HUGE_PAGE * HUGE_PAGE,
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+}
+
 /// Calls `work` with the start and length of each chunk of `bytes`, on every core.
 fn in_chunks(bytes: usize, work: impl Fn(usize, usize) + Sync) {
     let chunks = (0..bytes.div_ceil(COPY_CHUNK)).into_par_iter();
@@ -108,12 +125,7 @@ impl Backend for Host {
         if start.is_null() {
             return Err(refused());
         }
-        #[cfg(target_os = "linux")]
-        if alignment(bytes) == HUGE_PAGE {
-            // Faulting in small pages takes longer than a map does. This is only advice, so it may fail.
-            // SAFETY: the range is the allocation, and its contents do not change.
-            unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
-        }
+        advise_huge_pages(start.expose_provenance(), bytes);
         if self.seed.is_some() {
             // A kernel that counts on fresh memory being zero should fail here, not on the GPU.
             // SAFETY: the bytes were just allocated.

@@ -11,6 +11,7 @@ pub(crate) mod host;
 use crate::error::{Result, error};
 use std::any::Any;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 use warpcraft_kernels::tuning::Tuning;
@@ -34,6 +35,22 @@ pub(crate) enum Memory {
     Unified,
     /// Host memory that the device reaches directly.
     Pinned,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Upload,
+    Download,
+}
+
+/// The bytes of device memory that the library has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryUsage {
+    /// Those of data and scratch. On a GPU that is for all its handles, and leaves out unified memory.
+    pub used: usize,
+    /// Those that have been freed and are kept for later calls. Other libraries cannot have them.
+    pub cached: usize,
 }
 
 /// What a launch plan needs to know about a device. Tests turn these down to reach the code for huge inputs.
@@ -179,14 +196,20 @@ pub(crate) struct Launch<'a> {
 /// A point in a handle's queue.
 pub(crate) type Mark = Box<dyn Any + Send + Sync>;
 
-/// A spliced kernel that one GPU has loaded. Dropping it waits for that GPU.
+/// A spliced kernel that one GPU has loaded, or a graph. Dropping a kernel waits for that GPU.
 pub(crate) type Module = Arc<dyn Any + Send + Sync>;
 
 /// An entry point of PTX from elsewhere.
 pub(crate) trait Foreign: Send + Sync {
     /// # Safety
-    /// `parameters` point at values that match the entry point's, and the kernel is sound with them.
-    unsafe fn launch(&self, geometry: Geometry, parameters: &mut [*mut c_void]) -> Result<()>;
+    /// `parameters` point at values that match the entry point's, and the kernel is sound with them. The stream is that of the queue
+    /// which loaded it, or is being captured for that queue.
+    unsafe fn launch(
+        &self,
+        stream: *mut c_void,
+        geometry: Geometry,
+        parameters: &mut [*mut c_void],
+    ) -> Result<()>;
 }
 
 /// One queue of work. Everything on it runs in order.
@@ -206,6 +229,15 @@ pub(crate) trait Backend: Send + Sync {
     /// Both ranges are valid and apart, and host memory stays so until the next wait.
     unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()>;
 
+    /// Copies between ranges of host addresses and the device memory from an address on, where they lie one after another. A wait must follow.
+    ///
+    /// # Safety
+    /// All the ranges are valid and apart until then, and those that are written are borrowed exclusively.
+    unsafe fn transfer(&self, device: usize, host: &[Range<usize>], direction: Direction) -> Result<()> {
+        // SAFETY: the ranges are valid and apart.
+        unsafe { copy_each(self, device, host, direction) }
+    }
+
     /// Queues a fill with zeros.
     ///
     /// # Safety
@@ -221,9 +253,33 @@ pub(crate) trait Backend: Send + Sync {
     /// Waits for everything queued.
     fn wait(&self) -> Result<()>;
 
+    /// Waits for every queue on the same hardware, other libraries' too.
+    fn wait_for_all(&self) -> Result<()> {
+        self.wait()
+    }
+
     fn free_memory(&self) -> Result<usize>;
 
+    /// What the pool has, if there is one.
+    fn memory_usage(&self) -> Result<Option<MemoryUsage>> {
+        Ok(None)
+    }
+
+    /// Waits, and gives the pool's unused memory back.
+    fn release_memory(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn limit_cached_memory(&self, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn mark(&self) -> Result<Mark>;
+
+    /// Waits for a mark of this queue.
+    fn wait_for(&self, _mark: &Mark) -> Result<()> {
+        Ok(())
+    }
 
     /// Waits for two marks of this queue, and gives the time between them.
     fn elapsed(&self, start: &Mark, end: &Mark) -> Result<Duration>;
@@ -258,6 +314,11 @@ pub(crate) trait Backend: Send + Sync {
     /// The caller took them, and queues no more work that uses them.
     unsafe fn return_spare(&self) {}
 
+    /// Runs another library's calls with any CUDA context current.
+    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        work()
+    }
+
     fn raw_stream(&self) -> Option<*mut c_void> {
         None
     }
@@ -274,6 +335,24 @@ pub(crate) trait Backend: Send + Sync {
     /// Whether work is being recorded in a graph.
     fn is_capturing(&self) -> bool {
         false
+    }
+
+    /// A new queue that turns its work into a graph. Only a GPU has one.
+    fn begin_capture(&self) -> Result<Option<Box<dyn Backend>>> {
+        Ok(None)
+    }
+
+    /// The graph of such a queue.
+    fn end_capture(&self) -> Result<Module> {
+        Err(error!(Unavailable, "only a GPU captures graphs"))
+    }
+
+    /// Queues a graph.
+    ///
+    /// # Safety
+    /// It was captured for this queue. Its memory and code are still there, and its work is sound now.
+    unsafe fn replay(&self, _graph: &Module) -> Result<()> {
+        Err(error!(Unavailable, "only a GPU launches graphs"))
     }
 
     #[cfg(feature = "cuda")]
@@ -294,9 +373,37 @@ pub(crate) trait Backend: Send + Sync {
         Err(error!(Unavailable, "only a GPU can run PTX"))
     }
 
-    fn load(&self, _ptx: &str, entry: &str) -> Result<Box<dyn Foreign>> {
+    fn load(&self, _ptx: &str, entry: &str) -> Result<Arc<dyn Foreign>> {
         Err(error!(Unavailable, "only a GPU can run the PTX of `{entry}`"))
     }
+}
+
+/// [`Backend::transfer`] by a copy for each range.
+///
+/// # Safety
+/// All the ranges are valid and apart until the next wait.
+pub(crate) unsafe fn copy_each(
+    backend: &(impl Backend + ?Sized),
+    mut device: usize,
+    host: &[Range<usize>],
+    direction: Direction,
+) -> Result<()> {
+    for part in host.iter().filter(|part| !part.is_empty()) {
+        let [to, from] =
+            if direction == Direction::Upload { [device, part.start] } else { [part.start, device] };
+        // SAFETY: both ranges are valid and apart.
+        unsafe { backend.copy(to, from, part.len()) }?;
+        device += part.len();
+    }
+    Ok(())
+}
+
+/// Someone else's CUDA stream.
+#[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+pub(crate) struct GivenStream {
+    pub(crate) raw: *mut c_void,
+    /// Keeps it alive, if an adapter has given it.
+    pub(crate) owner: Option<Box<dyn Send + Sync>>,
 }
 
 /// A new queue, and the facts about its hardware.

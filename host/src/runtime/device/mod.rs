@@ -1,15 +1,17 @@
 //! A handle on one queue of one back end.
 
+pub mod adapters;
 mod faults;
 pub(crate) mod hooks;
 mod id;
 mod open;
+pub(crate) mod recorder;
 mod usage;
 
 pub(crate) use id::Id;
 
 use super::backend::host::Simulation;
-use super::backend::{self, Backend, LaunchLimits, Limits, Opened};
+use super::backend::{self, Backend, LaunchLimits, Limits, Mark, Opened};
 use crate::error::{Error, Result, ensure, error};
 use faults::Mailbox;
 use std::ffi::c_void;
@@ -45,7 +47,14 @@ impl Device {
     /// A bad index or offset is reported once, by this or by whichever other call on the handle waits first, in any
     /// thread. So give threads that do unrelated work, such as tests, each a [`fork`](Self::fork).
     pub fn synchronize(&self) -> Result<()> {
+        #[cfg(any(feature = "nvtx", feature = "tracing"))]
+        let _call = crate::trace::call!("synchronize");
         self.backend().wait().and_then(|()| self.0.mailbox.read(false))
+    }
+
+    /// [`synchronize`](Self::synchronize), but only as far as a mark of this handle.
+    pub(crate) fn wait_for(&self, mark: &Mark) -> Result<()> {
+        self.backend().wait_for(mark).and_then(|()| self.0.mailbox.read(false))
     }
 
     /// [`synchronize`](Self::synchronize), but a fault stays for the next wait.
@@ -95,7 +104,8 @@ impl Device {
         self.limits().of_launches()
     }
 
-    /// The handle's `CUstream`, if it is a GPU's. Work that another library queues on it is ordered with ours.
+    /// The handle's `CUstream`, if it is a GPU's. Work that another library queues on it is ordered with ours. While this
+    /// thread [records a graph](crate::graph), it is the stream that is being captured.
     pub fn raw_stream(&self) -> Option<*mut c_void> {
         self.backend().raw_stream()
     }
@@ -122,7 +132,13 @@ impl Device {
         self.0.id
     }
 
+    /// Where this thread's work goes: to the queue, or to a graph that it is recording.
+    #[inline]
     pub(crate) fn backend(&self) -> &dyn Backend {
+        self.recorder().map_or_else(|| self.queue(), |recorder| recorder)
+    }
+
+    pub(crate) fn queue(&self) -> &dyn Backend {
         &*self.0.opened.backend
     }
 
@@ -130,9 +146,9 @@ impl Device {
         &self.0.opened.limits
     }
 
-    /// Whether algorithms take their CPU form here, and not their launch plan.
+    /// Whether algorithms take their CPU form here, and not their launch plan. That form runs at once, so a recording takes the plan.
     pub(crate) fn is_cpu(&self) -> bool {
-        self.0.id.hardware() == Id::CPU
+        self.0.id.hardware() == Id::CPU && self.recorder().is_none()
     }
 
     /// Whether an address of one handle is valid on the other.

@@ -88,9 +88,7 @@ impl Device {
     /// `stream` must be a valid `CUstream` or `cudaStream_t`, and outlive the handle and all data on it.
     pub unsafe fn from_raw_stream(index: usize, stream: *mut c_void) -> Result<Self> {
         // SAFETY: the caller vouches that the stream is a live one of this GPU, and outlives the handle.
-        let opened = unsafe { backend::cuda::open(index, Some(stream)) }?;
-        let device = Self::new(Id(Id::FIRST_GPU + index as u64).another(), opened, None);
-        device.0.mailbox.open_for_graphs(device.backend()).map(|()| device)
+        unsafe { super::adapters::on_stream(index, stream, None, false) }
     }
 
     /// The CPU, with every core. Every call gives the same handle.

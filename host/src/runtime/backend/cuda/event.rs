@@ -29,6 +29,11 @@ impl Event {
         }
     }
 
+    pub(super) fn wait(&self) -> Result<()> {
+        // SAFETY: the event is valid.
+        check(unsafe { sys::cuEventSynchronize(self.1) }, "wait for the GPU")
+    }
+
     pub(super) fn of(mark: &Mark) -> sys::CUevent {
         mark.downcast_ref::<Self>().map_or(null_mut(), |event| event.1)
     }

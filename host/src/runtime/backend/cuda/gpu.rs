@@ -1,13 +1,16 @@
 //! What all the handles on one GPU share: its primary context, its memory pool and its loaded kernels.
 
 use super::library::Library;
+use super::pool::Pool;
+use super::staging::Staging;
 use super::status::{check, failure, fetch};
 use crate::error::{Result, ensure, error};
-use crate::runtime::backend::{ALIGN, Limits};
+use crate::runtime::backend::Limits;
 use cust::error::CudaError;
-use cust::sys::{self, CUdevice_attribute as Attribute, CUmemPool_attribute as PoolAttribute};
+use cust::sys::{self, CUdevice_attribute as Attribute};
 use std::hash::{BuildHasher, RandomState};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use warpcraft_driver::{LIBRARY, load_error};
 
@@ -15,16 +18,28 @@ use warpcraft_driver::{LIBRARY, load_error};
 const OLDEST_DRIVER: (i32, i32) = (11, 8);
 const OLDEST_GPU: (usize, usize) = (7, 5);
 
+static ARE_BASIC: AtomicBool = AtomicBool::new(false);
+
+/// For tests: GPUs that are opened from now on go without memory pools and concurrent managed access.
+pub fn open_gpus_as_basic() {
+    ARE_BASIC.store(true, Relaxed);
+}
+
 pub(super) struct Gpu {
     pub(super) index: usize,
     pub(super) name: String,
     pub(super) limits: Limits,
     pub(super) device: cust::device::Device,
     pub(super) context: cust::context::Context,
-    pub(super) pool: sys::CUmemoryPool,
+    pub(super) pool: Pool,
+    /// Whether the host may touch managed memory while kernels run.
+    pub(super) has_concurrent_access: bool,
+    pub(super) staging: Staging,
     pub(super) library: Library,
-    /// Idle pinned allocations of [`ALIGN`] bytes, for scalar results. Pinning takes far longer than a reduction.
-    slots: Mutex<Vec<usize>>,
+    /// The graphs that are being recorded.
+    pub(super) captures: Mutex<usize>,
+    /// Idle pinned allocations of [`ALIGN`](crate::runtime::backend::ALIGN) bytes, for scalar results. Pinning takes far longer than a reduction.
+    pub(super) slots: Mutex<Vec<usize>>,
     pub(super) idle_events: Mutex<Vec<sys::CUevent>>,
 }
 
@@ -139,14 +154,13 @@ impl Gpu {
         );
         let limits = Limits { salt: RandomState::new().hash_one(index), ..limits };
 
-        ensure!(
-            attribute(device, Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
-            Unavailable,
-            "GPU {index} ({name}) has no stream-ordered memory pools under this driver; set WARPCRAFT_DEVICE=cpu to run without it"
-        );
+        let has = |which| attribute(device, which).map(|value| value != 0 && !ARE_BASIC.load(Relaxed));
         let _restore = Entered::relaxing(Some(current_context()?));
         let context = cust::context::Context::new(device).map_err(failed)?;
-        let pool = Self::create_pool(device)?;
+        let pool = match has(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? {
+            true => Pool::ordered(device)?,
+            false => Pool::Plain(AtomicUsize::new(0)),
+        };
         Ok(Self {
             index,
             name,
@@ -154,42 +168,29 @@ impl Gpu {
             device,
             context,
             pool,
+            has_concurrent_access: has(Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?,
+            staging: Staging::default(),
             library: Library::default(),
+            captures: Mutex::default(),
             slots: Mutex::default(),
             idle_events: Mutex::default(),
         })
     }
 
-    /// A pool of our own, so that keeping freed memory for the next call changes nothing for other libraries.
-    fn create_pool(device: cust::device::Device) -> Result<sys::CUmemoryPool> {
-        let properties = sys::CUmemPoolProps {
-            allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
-            handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
-            location: sys::CUmemLocation {
-                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
-                id: device.as_raw(),
-            },
-            win32SecurityAttributes: null_mut(),
-            reserved: [0; 64],
-        };
-        let (to, mut keep) = ("create a memory pool", u64::MAX);
-        // SAFETY: the driver reads the properties and one 64-bit threshold, and writes one handle.
-        unsafe {
-            let pool = fetch(null_mut(), to, |pool| sys::cuMemPoolCreate(pool, &properties))?;
-            check(
-                sys::cuMemPoolSetAttribute(
-                    pool,
-                    PoolAttribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
-                    (&raw mut keep).cast(),
-                ),
-                to,
-            )?;
-            Ok(pool)
-        }
-    }
-
     pub(super) fn attribute(&self, which: Attribute) -> Result<usize> {
         attribute(self.device, which)
+    }
+
+    /// Waits for every stream, unless that would break a recording. The context must be current.
+    pub(super) fn wait_for_all(&self) -> Result<()> {
+        let captures = self.captures.lock().unwrap_or_else(PoisonError::into_inner);
+        ensure!(
+            *captures == 0,
+            InvalidArgument,
+            "cannot wait for the whole GPU while a graph is being recorded"
+        );
+        // SAFETY: the context is current.
+        check(unsafe { sys::cuCtxSynchronize() }, "wait for the GPU")
     }
 
     /// Makes the context current on this thread, at least until the guard is dropped.
@@ -202,54 +203,5 @@ impl Gpu {
         check(unsafe { sys::cuCtxSetCurrent(self.context.as_raw()) }, "enter the CUDA context")?;
         // With no context the CUDA runtime would choose GPU 0 itself, so that one can stay.
         Ok(Entered::relaxing((!current.is_null() || self.index > 0).then_some(current)))
-    }
-
-    /// What the driver has free, and what the pool holds unused. The context must be current.
-    pub(super) fn spare_memory(&self) -> Result<(usize, usize)> {
-        let to = "query the GPU's memory";
-        // SAFETY: the driver writes the sizes, and one 64-bit number for either attribute.
-        unsafe {
-            let (free, _) = fetch((0, 0), to, |(free, total)| sys::cuMemGetInfo_v2(free, total))?;
-            let pool = |which| {
-                fetch(0u64, to, |bytes| {
-                    sys::cuMemPoolGetAttribute(self.pool, which, std::ptr::from_mut(bytes).cast())
-                })
-            };
-            let (reserved, used) = (
-                pool(PoolAttribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?,
-                pool(PoolAttribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
-            );
-            Ok((free, reserved.saturating_sub(used) as usize))
-        }
-    }
-
-    /// Pinned memory. The context must be current.
-    pub(super) fn pin(&self, bytes: usize) -> Result<usize> {
-        const PAGE: usize = 4096;
-        let pin = |bytes: usize| {
-            // SAFETY: the driver writes one pointer.
-            fetch(null_mut(), "pin host memory", |start| unsafe { sys::cuMemAllocHost_v2(start, bytes) })
-        };
-        if bytes > ALIGN {
-            return Ok(pin(bytes)?.expose_provenance());
-        }
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(slot) = slots.pop() {
-            return Ok(slot);
-        }
-        let page = pin(PAGE)?.expose_provenance();
-        slots.extend((page + ALIGN..page + PAGE).step_by(ALIGN));
-        Ok(page)
-    }
-
-    /// # Safety
-    /// It came from `pin`, and nothing uses it any more.
-    pub(super) unsafe fn unpin(&self, address: usize, bytes: usize) {
-        if bytes > ALIGN {
-            // SAFETY: the address came from `cuMemAllocHost`, and nothing uses it any more.
-            unsafe { sys::cuMemFreeHost(std::ptr::with_exposed_provenance_mut(address)) };
-        } else {
-            self.slots.lock().unwrap_or_else(PoisonError::into_inner).push(address);
-        }
     }
 }

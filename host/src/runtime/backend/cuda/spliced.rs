@@ -3,7 +3,6 @@
 use super::gpu::Gpu;
 use super::module::Function;
 use crate::runtime::backend::Module;
-use cust::sys;
 use std::mem::ManuallyDrop;
 
 pub(super) struct Spliced {
@@ -25,11 +24,9 @@ impl Drop for Spliced {
     /// Any stream may still be running it. If they cannot all be waited for, it stays loaded.
     fn drop(&mut self) {
         let Ok(_entered) = self.gpu.enter() else { return };
-        // SAFETY: the context is current. Once the wait has succeeded no launch is left, and the function is not used again.
-        unsafe {
-            if sys::cuCtxSynchronize() == sys::cudaError_enum::CUDA_SUCCESS {
-                ManuallyDrop::drop(&mut self.function);
-            }
+        if self.gpu.wait_for_all().is_ok() {
+            // SAFETY: the context is current. No launch is left, and the function is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.function) };
         }
     }
 }

@@ -2,27 +2,31 @@
 
 use super::event::Event;
 use super::gpu::Gpu;
+use super::graph::{Graph, is_capturing};
 use super::module::Function;
 use super::spliced::Spliced;
+use super::staging;
 use super::status::{check, fetch};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::runtime::backend::{
-    Backend, Entry, Foreign, Geometry, Launch, Mark, Memory, Module, Resources, SPARE_BYTES, TREE_BYTES,
-    WORKSPACE_BYTES,
+    Backend, Direction, Entry, Foreign, Geometry, GivenStream, Launch, Mark, Memory, MemoryUsage, Module,
+    Resources, SPARE_BYTES, TREE_BYTES, WORKSPACE_BYTES, copy_each,
 };
 use cust::sys;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-const PER_THREAD_STREAM: usize = 2;
+/// The memory that a handle keeps: its workspace, its tree and its spare block, in that order.
+const OWN_BYTES: usize = WORKSPACE_BYTES + TREE_BYTES + SPARE_BYTES;
 const HOST_DEVICE: i32 = -1;
 
 /// The stream itself, which whatever holds a copy must not outlive.
 #[derive(Clone, Copy)]
-struct Handle(&'static Gpu, sys::CUstream);
+pub(super) struct Handle(pub(super) &'static Gpu, pub(super) sys::CUstream);
 
 // SAFETY: the driver's handles may be used from any thread.
 unsafe impl Send for Handle {}
@@ -31,7 +35,11 @@ unsafe impl Sync for Handle {}
 
 pub(super) struct Stream {
     handle: Handle,
-    owned: bool,
+    is_owned: bool,
+    /// Whether it was opened to record a graph, and is counted among the GPU's captures.
+    is_capture: bool,
+    /// Keeps a given stream alive.
+    _owner: Option<Box<dyn Send + Sync>>,
     workspace: OnceLock<usize>,
     /// The look-backs that have used the tree, which lies after the workspace.
     epochs: AtomicU32,
@@ -48,14 +56,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Stream {
     /// # Safety
     /// A given stream is valid, and outlives the result.
-    pub(super) unsafe fn open(gpu: &'static Gpu, given: Option<*mut c_void>) -> Result<Self> {
+    pub(super) unsafe fn open(gpu: &'static Gpu, given: Option<GivenStream>) -> Result<Self> {
         let _entered = gpu.enter()?;
-        let raw = if let Some(raw) = given {
-            ensure!(
-                raw.addr() != PER_THREAD_STREAM,
-                InvalidArgument,
-                "a handle needs one stream for all threads, not CUDA's per-thread stream"
-            );
+        let raw = if let Some(GivenStream { raw, .. }) = given {
             // SAFETY: the stream is a live one, and `context` is a place for the answer.
             let context = fetch(null_mut(), "find a stream's context", |context| unsafe {
                 sys::cuStreamGetCtx(raw.cast(), context)
@@ -75,7 +78,9 @@ impl Stream {
         };
         Ok(Self {
             handle: Handle(gpu, raw),
-            owned: given.is_none(),
+            is_capture: false,
+            is_owned: given.is_none(),
+            _owner: given.and_then(|given| given.owner),
             workspace: OnceLock::new(),
             epochs: AtomicU32::new(0),
             is_spare_taken: AtomicBool::new(false),
@@ -109,120 +114,37 @@ impl Stream {
         }
     }
 
-    /// Gives the pool's unused memory back to the driver, and returns what the driver then has free.
-    fn trim(gpu: &Gpu, raw: sys::CUstream) -> Result<usize> {
-        // SAFETY: both handles are valid. Frees count only once the stream has reached them.
-        unsafe {
-            check(sys::cuStreamSynchronize(raw), "wait for the GPU")?;
-            check(sys::cuMemPoolTrimTo(gpu.pool, 0), "trim the memory pool")?;
-        }
-        Ok(gpu.spare_memory()?.0)
-    }
-
-    fn allocate_device(gpu: &Gpu, raw: sys::CUstream, bytes: usize) -> Result<u64> {
-        let claim = || {
-            // SAFETY: the driver writes one address.
-            fetch(0, "allocate GPU memory", |address| unsafe {
-                sys::cuMemAllocFromPoolAsync(address, bytes, gpu.pool, raw)
-            })
-        };
-        match claim() {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
-                let free = Self::trim(gpu, raw)?;
-                // A refused request can leave the pool holding all that it had gathered for it.
-                claim()
-                    .map_err(|_| Self::trim(gpu, raw).err().unwrap_or_else(|| too_little(gpu, bytes, free)))
-            }
-            outcome => outcome,
-        }
-    }
-
     fn function(gpu: &Gpu, raw: sys::CUstream, entry: Entry) -> Result<&'static Function> {
-        Self::with_room(gpu, raw, || gpu.library.function(&gpu.limits, entry))
+        gpu.with_room(raw, || gpu.library.function(&gpu.limits, entry))
     }
-
-    /// Loads code. That takes memory too, which the pool may be holding.
-    fn with_room<T>(gpu: &Gpu, raw: sys::CUstream, load: impl Fn() -> Result<T>) -> Result<T> {
-        let is_full = |error: &Error| error.kind() == ErrorKind::OutOfMemory;
-        match load() {
-            Err(error) if is_full(&error) => Self::trim(gpu, raw).and_then(|_| load()),
-            outcome => outcome,
-        }
-        // Earlier steps of the call may have run, so this is not the kind that promises unchanged data.
-        .map_err(|error| {
-            if is_full(&error) { error!(Driver, "{error}; free some of the GPU's memory") } else { error }
-        })
-    }
-
-    fn allocate_unified(gpu: &Gpu, raw: sys::CUstream, bytes: usize) -> Result<u64> {
-        let concurrent =
-            gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
-        ensure!(
-            concurrent != 0,
-            Unavailable,
-            "unified memory needs concurrent managed access, which {} lacks on this system; use a DeviceVec",
-            gpu.name
-        );
-        // The driver would grant more than it has, and paging through that can hang the card.
-        let free = gpu.spare_memory()?.0;
-        let free = if bytes > free { Self::trim(gpu, raw)? } else { free };
-        if bytes > free {
-            return Err(too_little(gpu, bytes, free));
-        }
-        let flags = sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
-        // SAFETY: the driver writes one address.
-        let address = fetch(0, "allocate unified memory", |address| unsafe {
-            sys::cuMemAllocManaged(address, bytes, flags)
-        })?;
-        // Untouched pages count as free. Bringing them in now keeps the next request's check honest.
-        // SAFETY: the range was just allocated.
-        unsafe {
-            sys::cuMemPrefetchAsync(address, bytes, gpu.device.as_raw(), raw);
-            sys::cuStreamSynchronize(raw);
-        }
-        Ok(address)
-    }
-}
-
-fn is_capturing(raw: sys::CUstream) -> Result<bool> {
-    let idle = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-    // SAFETY: the driver writes one status.
-    fetch(idle, "query a stream", |status| unsafe { sys::cuStreamIsCapturing(raw, status) })
-        .map(|status| status != idle)
-}
-
-fn too_little(gpu: &Gpu, bytes: usize, free: usize) -> Error {
-    error!(OutOfMemory, "cannot allocate {bytes} bytes on cuda:{}, which has {free} free", gpu.index)
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: nothing uses the workspace or the stream again; the driver lets queued work finish.
-        _ = self.call(|_, raw| unsafe {
-            self.workspace.get().map(|&address| sys::cuMemFreeAsync(address as u64, raw));
-            Ok(self.owned.then(|| sys::cuStreamDestroy_v2(raw)))
+        _ = self.call(|gpu, raw| unsafe {
+            if self.is_capture && is_capturing(raw)? {
+                _ = Graph::end(gpu, raw);
+            }
+            if let Some(&address) = self.workspace.get() {
+                gpu.free(address, OWN_BYTES, Memory::Device, raw);
+            }
+            Ok(self.is_owned.then(|| sys::cuStreamDestroy_v2(raw)))
         });
+        *lock(&self.handle.0.captures) -= usize::from(self.is_capture);
     }
 }
 
 impl Backend for Stream {
     fn allocate(&self, bytes: usize, memory: Memory) -> Result<usize> {
-        self.call(|gpu, raw| match memory {
-            Memory::Device => Ok(Self::allocate_device(gpu, raw, bytes)? as usize),
-            Memory::Unified => Ok(Self::allocate_unified(gpu, raw, bytes)? as usize),
-            Memory::Pinned => gpu.pin(bytes),
-        })
+        self.call(|gpu, raw| gpu.allocate(bytes, memory, raw))
     }
 
     unsafe fn free(&self, address: usize, bytes: usize, memory: Memory) {
-        // SAFETY: the address came from `allocate` with this kind of memory, and no later work uses it. Whatever touches pinned memory waits before it returns.
         // A free fails in a context that has ended, which took its memory with it, and in a capture, which the docs forbid.
-        _ = self.call(|gpu, raw| unsafe {
-            match memory {
-                Memory::Device => _ = sys::cuMemFreeAsync(address as u64, raw),
-                Memory::Unified => _ = (sys::cuStreamSynchronize(raw), sys::cuMemFree_v2(address as u64)),
-                Memory::Pinned => gpu.unpin(address, bytes),
-            }
+        _ = self.call(|gpu, raw| {
+            // SAFETY: the address came from `allocate` with these arguments, and no later work uses it. Whatever touches pinned memory has waited.
+            unsafe { gpu.free(address, bytes, memory, raw) };
             Ok(())
         });
     }
@@ -232,6 +154,17 @@ impl Backend for Stream {
             // SAFETY: both ranges are allocated and lie apart. The driver tells the two sides' kinds from their addresses.
             check(unsafe { sys::cuMemcpyAsync(to as u64, from as u64, bytes, raw) }, "copy memory")
         })
+    }
+
+    unsafe fn transfer(&self, device: usize, host: &[Range<usize>], direction: Direction) -> Result<()> {
+        // SAFETY: the ranges are valid, those that are written are borrowed exclusively, and `call` makes the context current.
+        unsafe {
+            let is_staged = staging::suits(host)
+                && self.call(|_, raw| {
+                    Ok(!is_capturing(raw)? && staging::copy(self.handle, device, host, direction)?)
+                })?;
+            if is_staged { Ok(()) } else { copy_each(self, device, host, direction) }
+        }
     }
 
     unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
@@ -258,7 +191,7 @@ impl Backend for Stream {
 
     fn compile(&self, ptx: &str, entry: &str) -> Result<Module> {
         self.call(|gpu, raw| {
-            let function = Self::with_room(gpu, raw, || Function::load(&gpu.limits, ptx, entry))?;
+            let function = gpu.with_room(raw, || Function::load(&gpu.limits, ptx, entry))?;
             Ok(Arc::new(Spliced::new(gpu, function)) as Module)
         })
     }
@@ -288,8 +221,50 @@ impl Backend for Stream {
         Ok(())
     }
 
+    fn wait_for_all(&self) -> Result<()> {
+        self.call(|gpu, _| gpu.wait_for_all())
+    }
+
     fn free_memory(&self) -> Result<usize> {
-        self.call(|gpu, _| gpu.spare_memory().map(|(free, pooled)| free + pooled))
+        self.call(|gpu, _| Ok(gpu.free_memory()? + gpu.pool.usage()?.cached))
+    }
+
+    fn memory_usage(&self) -> Result<Option<MemoryUsage>> {
+        self.call(|gpu, _| gpu.pool.usage().map(Some))
+    }
+
+    fn release_memory(&self) -> Result<()> {
+        self.call(|gpu, raw| gpu.pool.release(raw))
+    }
+
+    fn limit_cached_memory(&self, bytes: usize) -> Result<()> {
+        self.call(|gpu, _| gpu.pool.keep_at_most(bytes))
+    }
+
+    fn begin_capture(&self) -> Result<Option<Box<dyn Backend>>> {
+        // SAFETY: no stream is given.
+        let mut capture = unsafe { Self::open(self.handle.0, None) }?;
+        *lock(&self.handle.0.captures) += 1;
+        capture.is_capture = true;
+        capture.call(|_, raw| Graph::begin(raw))?;
+        Ok(Some(Box::new(capture)))
+    }
+
+    fn end_capture(&self) -> Result<Module> {
+        self.call(|gpu, raw| Ok(Arc::new(Graph::end(gpu, raw)?) as Module))
+    }
+
+    unsafe fn replay(&self, graph: &Module) -> Result<()> {
+        let graph = graph.downcast_ref::<Graph>().expect("a GPU gets only its own graphs");
+        // SAFETY: its memory and code are still there, and its work is sound on this queue now.
+        self.call(|_, raw| unsafe { graph.launch(raw) })?;
+        self.remember("graph");
+        Ok(())
+    }
+
+    fn wait_for(&self, mark: &Mark) -> Result<()> {
+        // SAFETY: the event is valid.
+        self.call(|_, _| check(unsafe { sys::cuEventSynchronize(Event::of(mark)) }, "wait for the GPU"))
     }
 
     fn mark(&self) -> Result<Mark> {
@@ -297,12 +272,10 @@ impl Backend for Stream {
     }
 
     fn elapsed(&self, start: &Mark, end: &Mark) -> Result<Duration> {
+        self.wait_for(start).and_then(|()| self.wait_for(end))?;
         let (start, end) = (Event::of(start), Event::of(end));
         // SAFETY: both events are valid, and the driver writes one float.
         let milliseconds = self.call(|_, _| unsafe {
-            [start, end]
-                .into_iter()
-                .try_for_each(|event| check(sys::cuEventSynchronize(event), "wait for an event"))?;
             fetch(0f32, "time two events", |time| sys::cuEventElapsedTime(time, start, end))
         })?;
         Ok(Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3))
@@ -316,6 +289,9 @@ impl Backend for Stream {
     }
 
     fn prefetch(&self, address: usize, bytes: usize, to_device: bool) -> Result<()> {
+        if !self.handle.0.has_concurrent_access {
+            return Ok(());
+        }
         self.call(|gpu, raw| {
             let destination = if to_device { gpu.device.as_raw() } else { HOST_DEVICE };
             // SAFETY: a prefetch changes no contents, and the driver checks the range.
@@ -333,15 +309,12 @@ impl Backend for Stream {
                 return Ok(None);
             }
             if self.workspace.get().is_none() {
-                let address = Self::allocate_device(gpu, raw, WORKSPACE_BYTES + TREE_BYTES + SPARE_BYTES)?;
+                let address = gpu.allocate(OWN_BYTES, Memory::Device, raw)?;
                 // SAFETY: it was just allocated, and is freed only if it never became the workspace.
                 unsafe {
-                    let cleared = check(
-                        sys::cuMemsetD8Async(address, 0, WORKSPACE_BYTES + TREE_BYTES, raw),
-                        "clear memory",
-                    );
-                    if cleared.is_err() || self.workspace.set(address as usize).is_err() {
-                        sys::cuMemFreeAsync(address, raw);
+                    let cleared = self.zero(address, WORKSPACE_BYTES + TREE_BYTES);
+                    if cleared.is_err() || self.workspace.set(address).is_err() {
+                        gpu.free(address, OWN_BYTES, Memory::Device, raw);
                     }
                     cleared?;
                 }
@@ -372,6 +345,10 @@ impl Backend for Stream {
         self.is_spare_taken.store(false, Ordering::Release);
     }
 
+    fn in_context(&self, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.call(|_, _| work())
+    }
+
     fn raw_stream(&self) -> Option<*mut c_void> {
         Some(self.handle.1.cast())
     }
@@ -388,9 +365,9 @@ impl Backend for Stream {
         })
     }
 
-    fn load(&self, ptx: &str, entry: &str) -> Result<Box<dyn Foreign>> {
+    fn load(&self, ptx: &str, entry: &str) -> Result<Arc<dyn Foreign>> {
         let function = Some(self.call(|gpu, _| Function::load(&gpu.limits, ptx, entry))?);
-        Ok(Box::new(Loaded { handle: self.handle, function }))
+        Ok(Arc::new(Loaded { handle: self.handle, function }))
     }
 }
 
@@ -401,12 +378,17 @@ struct Loaded {
 }
 
 impl Foreign for Loaded {
-    unsafe fn launch(&self, geometry: Geometry, parameters: &mut [*mut c_void]) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        stream: *mut c_void,
+        geometry: Geometry,
+        parameters: &mut [*mut c_void],
+    ) -> Result<()> {
         let _entered = self.handle.0.enter()?;
         // SAFETY: the parameters are those of the entry point, which is sound with them.
         self.function
             .iter()
-            .try_for_each(|function| unsafe { function.launch(self.handle.1, geometry, parameters) })
+            .try_for_each(|function| unsafe { function.launch(stream.cast(), geometry, parameters) })
     }
 }
 
