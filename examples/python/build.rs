@@ -1,0 +1,5 @@
+//! Compiles the kernel for the GPU.
+
+fn main() {
+    warpcraft_build::KernelBuilder::new("src/kernels.rs").build();
+}
