@@ -160,7 +160,6 @@ fn inputs_broadcast_to_the_key_or_are_refused() -> Result<()> {
     Ok(())
 }
 
-/// The first table fills late, so a larger one is tried.
 #[test]
 fn popular_keys_among_many_rare_ones() -> Result<()> {
     for device in &each_method() {

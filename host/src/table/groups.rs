@@ -5,7 +5,6 @@ use crate::algorithms::common::keys::KeyFormat;
 use crate::algorithms::group::segments::segment_ids;
 use crate::algorithms::map::fill::fill;
 use crate::algorithms::permute::indexed::{Picking, gathered};
-use crate::algorithms::permute::transfer::download_vec;
 use crate::algorithms::select::unique;
 use crate::algorithms::sort::{argsort, index_size, sort};
 use crate::algorithms::table::{Encoding, HashTable};
@@ -23,13 +22,6 @@ pub(super) fn order_of(numbers: FlatColumn<'_>, format: KeyFormat) -> Result<Scr
     let mut order = Scratch::flat(numbers.device, index_size(numbers.device, numbers.len()), numbers.len())?;
     argsort(numbers.strided(), format, None, order.operands_mut().strided())?;
     Ok(order)
-}
-
-/// About how many rows a table took to fill, from the rows of its keys. Warps go at their own pace, so it is a median of the last.
-fn rows_to_fill(rows: FlatColumn<'_>) -> Result<usize> {
-    let mut last = download_vec::<u64>(rows.range(rows.len().saturating_sub(2048)..)?.strided())?;
-    let middle = last.len() / 2;
-    Ok(*last.select_nth_unstable(middle).1 as usize)
 }
 
 /// Groups that a hash table has numbered.
@@ -50,22 +42,9 @@ impl Hashed {
         mask: Option<FlatColumn<'_>>,
     ) -> Result<Option<Self>> {
         let limit = (codes.len() / 16).max(256).min(codes.device.limits().tuning.most_hashed);
-        let attempt = |limit: usize| {
-            let mut rows = Scratch::flat(codes.device, 8, limit)?;
-            let table =
-                HashTable::new(Encoding { keys: codes, format, mask, limit, rows: Some(rows.column_mut()) })?;
-            Ok((table, rows))
-        };
-        let (mut table, mut rows) = attempt(limit)?;
-        // A table that fills late has met mostly popular keys. Those hash quickly and sort slowly, so they get a larger one. Timing
-        // can sway this choice, which is harmless only among groups too many to fold: both ways then add floats in one order.
-        if table.is_none()
-            && limit > codes.device.limits().tuning.most_folded
-            && rows_to_fill(rows.column())? >= 3 * limit
-        {
-            (table, rows) = attempt(4 * limit)?;
-        }
-        let Some(HashTable { count, ids, .. }) = table else { return Ok(None) };
+        let mut rows = Scratch::flat(codes.device, 8, limit)?;
+        let encoding = Encoding { keys: codes, format, mask, limit, rows: Some(rows.column_mut()) };
+        let Some(HashTable { count, ids, .. }) = HashTable::new(encoding)? else { return Ok(None) };
         rows.truncate(count);
         let order = order_of(gathered(codes, rows.column())?.column(), format)?;
         Ok(Some(Self { count, ids, rows: gathered(rows.column(), order.column())?, order }))

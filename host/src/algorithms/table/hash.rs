@@ -60,10 +60,8 @@ impl HashTable {
         let threads = if device.is_cpu() { len.div_ceil(TASK) } else { blocks * block };
         // Each thread may add a key past the limit. The table is then still at most half full.
         let most = (limit + threads).min(len).min(1 << K::BITS.min(32));
-        // A join's table may really hold that many. A warp waits for its longest probe, so more room then repays its clearing.
-        let spread = if limit >= len { 3 } else { 2 };
         let mut slots =
-            Scratch::zeros(device, size_of::<Slot>(), (spread * most).max((8 * most).min(SPARSE_SLOTS)) + 2)?;
+            Scratch::zeros(device, size_of::<Slot>(), (2 * most).max((8 * most).min(SPARSE_SLOTS)) + 2)?;
         let (mut ids, mut count) = (Scratch::new(device, &[4], keys.shape())?, Scratch::zeros(device, 4, 1)?);
         let room = limits.shared_bytes / 3 / NumberKeys::<K>::ENTRY_BYTES;
         let entries = 1usize << room.min(len / blocks.max(1)).max(2).ilog2();

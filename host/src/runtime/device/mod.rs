@@ -135,7 +135,10 @@ impl Device {
     /// Where this thread's work goes: to the queue, or to a graph that it is recording.
     #[inline]
     pub(crate) fn backend(&self) -> &dyn Backend {
-        self.recorder().map_or_else(|| self.queue(), |recorder| recorder)
+        match self.recorder() {
+            Some(recorder) => recorder,
+            None => self.queue(),
+        }
     }
 
     pub(crate) fn queue(&self) -> &dyn Backend {
