@@ -133,7 +133,10 @@ fn batch_sort(device: &Device, len: usize) -> Outcome<Timing> {
     let ms = median_of_three(|| {
         Batch::new(device).budget(8 * len / 8).sort(&keys, &mut sorted, Order::Ascending)
     })?;
-    let (rayon, ()) = clock(|| Ok(keys.par_sort_unstable()))?;
+    let (rayon, ()) = clock(|| {
+        keys.par_sort_unstable();
+        Ok(())
+    })?;
     check(keys == sorted).map(|()| Timing(ms, Some(("rayon".into(), rayon))))
 }
 

@@ -78,7 +78,8 @@ fn a_call_that_would_wait_is_refused_and_changes_nothing() {
     on_each_device(|device| {
         let mut x = DeviceVec::from_slice(device, &[2u32, 1])?;
         let pinned = RefCell::new(PinnedVec::zeros(device, 2)?);
-        let waits: [&dyn Fn(DeviceSliceMut<'_, u32>) -> Result<()>; 9] = [
+        type Call<'a> = &'a dyn Fn(DeviceSliceMut<'_, u32>) -> Result<()>;
+        let waits: [Call<'_>; 9] = [
             &|x| x.sum().map(drop),
             &|x| x.to_vec().map(drop),
             &|mut x| x.copy_from(&[5, 6]),
