@@ -22,7 +22,7 @@ const USAGE: &str = "usage: scripts/ptx COMMAND
   build            compile the built-in kernels and rewrite the archive
   check            fail if the archive was built from other sources
   assemble [ARCH]  run ptxas on every kernel; fail on a spill or an undefined symbol
-  assemble shared  the same on sm_90, while the other architectures divide each op's kernels among them
+  assemble shared  the same, but the architectures divide the kernels of each large family among them
   lint             run clippy on the library for the GPU target";
 
 fn build() -> Result {
@@ -108,8 +108,8 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
     }
 }
 
-/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading. If the work `is_shared`, a family with a
-/// kernel for each op is whole only on sm_90.
+/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading. If the work `is_shared`, each kernel of a
+/// family that has one for each op goes to one architecture.
 fn assemble(architectures: &[&str], is_shared: bool) -> Result {
     let (bytes, folder) = (fs::read(ARCHIVE)?, Path::new("target/ptx"));
     fs::create_dir_all(folder)?;
@@ -120,14 +120,9 @@ fn assemble(architectures: &[&str], is_shared: bool) -> Result {
         fs::write(folder.join(format!("{name}.ptx")), &ptx)?;
         let module = Module::parse(ptx)?;
         let entries = Vec::from_iter(module.entries());
-        let others = Vec::from_iter(architectures.iter().filter(|&&other| other != "sm_90"));
-        for &architecture in architectures {
-            let turn = others
-                .iter()
-                .position(|&&other| other == architecture)
-                .filter(|_| is_shared && entries.len() > 100);
-            let share = turn.map(|turn| {
-                Vec::from_iter(entries.iter().copied().skip(turn).step_by(others.len())).join(",")
+        for (turn, &architecture) in architectures.iter().enumerate() {
+            let share = (is_shared && entries.len() > 100).then(|| {
+                Vec::from_iter(entries.iter().copied().skip(turn).step_by(architectures.len())).join(",")
             });
             jobs.push((name, architecture, share));
         }

@@ -16,7 +16,6 @@ use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 /// The bytes of a block. It is a huge page, so that no two threads fault in the same one.
 const BLOCK: usize = 2 << 20;
-const SHORTEST_PIECE: usize = 256 << 10;
 /// The most threads of one copy.
 const THREADS: usize = 8;
 /// The most pairs of blocks that a GPU keeps: enough for an upload beside a download.
@@ -115,13 +114,11 @@ pub(super) unsafe fn copy(
 }
 
 impl Copy<'_> {
-    /// The offsets of the next piece. Pieces are short near both ends, where the threads and the bus cannot overlap. In the host's first
-    /// range they end at aligned addresses.
+    /// The offsets of the next piece. Each costs a few calls of the driver, so they are as long as gives every thread two. In the host's
+    /// first range they end at aligned addresses.
     fn next_piece(&self) -> Option<Range<usize>> {
-        let end_of = |start: usize| {
-            let size = 1 << (start.min(self.bytes - start) / THREADS).clamp(SHORTEST_PIECE, BLOCK).ilog2();
-            self.bytes.min(start + size - (self.host[0].start + start) % size)
-        };
+        let size = BLOCK.min(1 << (self.bytes / (2 * THREADS)).max(1).ilog2());
+        let end_of = |start: usize| self.bytes.min(start + size - (self.host[0].start + start) % size);
         let start = self
             .next
             .fetch_update(Relaxed, Relaxed, |start| (start < self.bytes).then(|| end_of(start)))
