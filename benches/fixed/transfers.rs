@@ -131,7 +131,7 @@ fn batch_sort(device: &Device, len: usize) -> Outcome<Timing> {
     let (mut keys, mut sorted) =
         (Vec::from_par_iter((0..len).into_par_iter().map(|i| mixed(i as u64))), vec![1u64; len]);
     let ms = median_of_three(|| {
-        Batch::new(device).budget(8 * len / 8).sort(&keys, &mut sorted, Order::Ascending)
+        Batch::new(device).budget(8 * len / 8).sort_into(&keys, Order::Ascending, &mut sorted)
     })?;
     let (rayon, ()) = clock(|| {
         keys.par_sort_unstable();

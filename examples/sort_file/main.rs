@@ -41,10 +41,10 @@ fn sort_file(from: &Path, to: &Path, budget: Option<usize>) -> Result {
             ControlFlow::Continue(())
         });
         let mut batch = if let Some(bytes) = budget { batch.budget(bytes) } else { batch };
-        batch.sort::<u64>(
+        batch.sort_into::<u64>(
             bytemuck::cast_slice(&input),
-            bytemuck::cast_slice_mut(&mut output),
             Order::Ascending,
+            bytemuck::cast_slice_mut(&mut output),
         )?;
         output.flush().map_err(unwritable)?;
     }

@@ -27,7 +27,7 @@ use bytemuck::Pod;
 use std::fmt;
 
 /// The data that a [`Graph`] writes, or that changes between its replays: any [`DataMut`](crate::DataMut) but a zip, or a tuple of up
-/// to eight such things. This trait is sealed.
+/// to twelve such things. This trait is sealed.
 pub trait GraphData: Sealed {
     /// A [`DeviceSliceMut`](crate::DeviceSliceMut) for a vector or slice, an [`ArrayViewMut`](crate::ArrayViewMut) for an array or
     /// view, and a tuple for a tuple. Through those the data cannot be moved or resized.
@@ -59,22 +59,15 @@ impl<S: Sink<Item: Pod>> GraphData for S {
     }
 }
 
-macro_rules! tuples {
-    () => {};
-    ($first:ident $($member:ident)*) => {
-        tuples!(@ $first $($member)*);
-        tuples!($($member)*);
-    };
-    (@ $($member:ident)*) => {
+macro_rules! tuple {
+    ($($member:ident $other:ident $position:tt)*) => {
         impl<$($member: Sealed),*> Sealed for ($($member,)*) {}
 
         impl<$($member: GraphData),*> GraphData for ($($member,)*) {
             type Views<'v> = ($($member::Views<'v>,)*);
 
-            #[allow(non_snake_case)]
             fn __list<'v>(&'v mut self, columns: &mut Vec<ColumnMut<'v>>) {
-                let ($($member,)*) = self;
-                $($member.__list(columns);)*
+                $(self.$position.__list(columns);)*
             }
 
             fn __views<'v>(columns: &mut dyn Iterator<Item = ColumnMut<'v>>) -> Self::Views<'v> {
@@ -83,7 +76,7 @@ macro_rules! tuples {
         }
     };
 }
-tuples!(A B C D E F G H);
+crate::__for_each_tuple!(tuple);
 
 fn columns<D: GraphData>(data: &mut D) -> Vec<ColumnMut<'_>> {
     let mut columns = Vec::new();
@@ -91,9 +84,9 @@ fn columns<D: GraphData>(data: &mut D) -> Vec<ColumnMut<'_>> {
     columns
 }
 
-type Calls<'a, D> = Box<dyn Fn(<D as GraphData>::Views<'_>) -> Result<()> + 'a>;
+type Calls<'a, D> = Box<dyn Fn(<D as GraphData>::Views<'_>) -> Result<()> + Send + 'a>;
 
-/// Recorded calls. It borrows or owns the data `D`, and borrows whatever else they read for `'a`:
+/// Recorded calls, which may move to another thread. It borrows or owns the data `D`, and borrows whatever else they read for `'a`:
 ///
 /// ```compile_fail,E0505
 /// # use warpcraft::{graph::Graph, prelude::*};
@@ -113,15 +106,24 @@ pub struct Graph<'a, D: GraphData> {
 
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, D: GraphData> Graph<'a, D> {
-    /// Records what `calls` queues on `device` from this thread. None of that runs yet. The [module](self) has an example.
+    /// Records what `calls` queues on `device` from this thread. None of that runs yet.
     ///
     /// A call that would wait is an error. One that makes a new array is not, and the graph keeps such memory for its replays.
     /// A GPU replays the launches, with their scalars and seeds as recorded. The CPU and the simulator run the closure again, so it
     /// should do nothing but queue the same calls.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, graph::Graph, prelude::*};
+    /// let device = Device::best()?;
+    /// let mut x = DeviceVec::from_slice(&device, &[1, 2])?;
+    /// let mut graph = Graph::record(&device, &mut x, |mut x| x.update(|x| x * 2))?;
+    /// assert_eq!(graph.data().to_vec()?, [1, 2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn record(
         device: &Device,
         mut data: D,
-        calls: impl Fn(D::Views<'_>) -> Result<()> + 'a,
+        calls: impl Fn(D::Views<'_>) -> Result<()> + Send + 'a,
     ) -> Result<Self> {
         let columns = columns(&mut data);
         columns.iter().try_for_each(|column| device.expect_same("the graph's data", column.device))?;
@@ -131,6 +133,17 @@ impl<'a, D: GraphData> Graph<'a, D> {
     }
 
     /// Queues the calls. It does not wait.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, graph::Graph, prelude::*};
+    /// let device = Device::best()?;
+    /// let mut x = DeviceVec::from_slice(&device, &[1, 2])?;
+    /// let mut graph = Graph::record(&device, &mut x, |mut x| x.update(|x| x * 2))?;
+    /// graph.replay()?;
+    /// graph.replay()?;
+    /// assert_eq!(graph.data().to_vec()?, [4, 8]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn replay(&mut self) -> Result<()> {
         Device::expect_no_recording("replay one")?;
         match &self.recording.graph {
@@ -142,6 +155,17 @@ impl<'a, D: GraphData> Graph<'a, D> {
     }
 
     /// The data, to read or change between replays.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, graph::Graph, prelude::*};
+    /// let device = Device::best()?;
+    /// let mut x = DeviceVec::from_slice(&device, &[1, 2])?;
+    /// let mut graph = Graph::record(&device, &mut x, |mut x| x.update(|x| x * 2))?;
+    /// graph.data().copy_from(&[5, 6])?;
+    /// graph.replay()?;
+    /// assert_eq!(graph.data().to_vec()?, [10, 12]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn data(&mut self) -> D::Views<'_> {
         D::__views(&mut columns(&mut self.data).into_iter())
     }

@@ -62,6 +62,8 @@ pub mod table;
 mod trace;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod transfer;
+#[cfg(not(target_arch = "nvptx64"))]
+mod tuples;
 
 #[cfg(not(target_arch = "nvptx64"))]
 pub use {

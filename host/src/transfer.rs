@@ -39,7 +39,16 @@ pub struct Transfer<'a, T> {
     end: Option<Mark>,
 }
 
-/// Queues a copy into as many elements of device data, in row-major order. The [module](self) has an example.
+/// Queues a copy into as many elements of device data, in row-major order.
+///
+/// ```
+/// # use warpcraft::{PinnedVec, prelude::*, transfer::*};
+/// let device = Device::best()?;
+/// let (mut input, mut x) = (PinnedVec::from_slice(&device, &[3, 1, 2])?, DeviceVec::zeros(&device, 3)?);
+/// let _upload = start_upload(&mut input, &mut x)?;
+/// assert_eq!(x.max()?, 3);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn start_upload<T: Pod>(from: &mut PinnedVec<T>, mut to: impl DataMut<T>) -> Result<Transfer<'_, T>> {
     let to = column_mut(&mut to);
@@ -52,7 +61,16 @@ pub fn start_upload<T: Pod>(from: &mut PinnedVec<T>, mut to: impl DataMut<T>) ->
     })
 }
 
-/// Queues a copy of device data into as many pinned elements, in row-major order. The [module](self) has an example.
+/// Queues a copy of device data into as many pinned elements, in row-major order.
+///
+/// ```
+/// # use warpcraft::{PinnedVec, prelude::*, transfer::*};
+/// let device = Device::best()?;
+/// let (x, mut output) = (DeviceVec::<u32>::arange(&device, 3)?, PinnedVec::zeros(&device, 3)?);
+/// start_download(&x, &mut output)?.wait()?;
+/// assert_eq!(*output, [0, 1, 2]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn start_download<T: Pod>(from: impl Data<T>, to: &mut PinnedVec<T>) -> Result<Transfer<'_, T>> {
     let from = column(&from);
@@ -89,6 +107,17 @@ impl<'a, T: Pod> Transfer<'a, T> {
     }
 
     /// Waits for the copy, but not for what was queued after it. Like any wait, it reports a fault in earlier work.
+    ///
+    /// ```
+    /// # use warpcraft::{PinnedVec, prelude::*, transfer::*};
+    /// let device = Device::best()?;
+    /// let (x, mut output) = (DeviceVec::<u32>::arange(&device, 3)?, PinnedVec::zeros(&device, 3)?);
+    /// let download = start_download(&x, &mut output)?;
+    /// let _squares = zip((&x, &x)).map(ops::Mul)?;
+    /// download.wait()?; // The squares may not be ready yet.
+    /// assert_eq!(*output, [0, 1, 2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn wait(self) -> Result<()> {
         self.end.iter().try_for_each(|end| self.device.wait_for(end))
     }

@@ -4,9 +4,9 @@ use crate::common::*;
 use crate::kernels::{Boasting, Empty, Niche};
 use std::cell::Cell;
 use warpcraft::__private::Value;
-use warpcraft::Result;
 use warpcraft::kernel::{Reduce, Table, op};
 use warpcraft::prelude::*;
+use warpcraft::{ErrorKind::InvalidArgument, Result, batch::Batch, table::group_by};
 
 fn each_kernel_gives<R: Reduce<u32, Output = u8>>(device: &Device, op: R, wanted: u8) -> Result<()> {
     let x = DeviceVec::<u32>::arange(device, 9000)?;
@@ -23,6 +23,20 @@ fn accumulators_with_no_zero_or_no_size_and_false_hints_do_no_harm() {
     on_each_device(|device| {
         each_kernel_gives(device, Niche, 1)?;
         each_kernel_gives(device, Empty, 7).and(each_kernel_gives(device, Boasting, 7))
+    });
+}
+
+#[test]
+fn an_op_that_claims_to_be_a_sum_is_not_grouped_as_one() {
+    on_each_device(|device| {
+        let keys = Vec::from_iter(0..5000u32);
+        assert_error(Batch::new(device).group_by(&keys, &keys, Boasting), InvalidArgument, &["__IS_SUM"]);
+        let x = DeviceVec::from_slice(
+            device,
+            &[keys.as_slice(); 20].concat()[..if device.is_gpu() { 100_000 } else { 5000 }],
+        )?;
+        assert_eq!(group_by(&x).aggregate((&x, Boasting))?.1.to_vec()?, [7; 5000]);
+        Ok(())
     });
 }
 

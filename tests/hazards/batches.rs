@@ -53,7 +53,7 @@ fn sorts<T: Number>(device: &Device) -> Result<()> {
         (vec![], Order::Ascending),
     ] {
         let mut found = vec![T::ZERO; keys.len()];
-        within(device, sized(device, 110_000, 600_000), |batch| batch.sort(&keys, &mut found, order))?;
+        within(device, sized(device, 110_000, 600_000), |batch| batch.sort_into(&keys, order, &mut found))?;
         assert!(found.is_sorted_by(|a, b| compare(order, a, b).is_le()));
         // The same bits in any order have the same sum of hashes.
         let bits = |keys: &[T]| {
@@ -75,7 +75,7 @@ fn a_large_sort_scatters_through_the_staging_blocks() -> Result<()> {
     let Some(device) = gpu() else { return Ok(()) };
     let len = 100_000_003;
     let (keys, mut sorted) = (Vec::from_iter((0..len).map(|i| i * 7919 % len)), vec![0u64; len as usize]);
-    within(&device, len as usize, |batch| batch.sort(&keys, &mut sorted, Order::Ascending))?;
+    within(&device, len as usize, |batch| batch.sort_into(&keys, Order::Ascending, &mut sorted))?;
     assert!(sorted.into_iter().eq(0..len));
     Ok(())
 }
@@ -133,11 +133,14 @@ fn a_cancel_or_an_error_stops_it_and_frees_everything() {
             let mut batch = batch().on_progress(|share| {
                 if share < stop { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
-            assert_error(batch.sort(&keys, &mut output, Order::Ascending), Cancelled, &["cancelled at"]);
+            assert_error(batch.sort_into(&keys, Order::Ascending, &mut output), Cancelled, &["cancelled at"]);
         }
         for granted in [0, 2, 4, 9] {
             assert_error(
-                refusing_allocation(device, granted, || batch().sort(&keys, &mut output, Order::Ascending)).0,
+                refusing_allocation(device, granted, || {
+                    batch().sort_into(&keys, Order::Ascending, &mut output)
+                })
+                .0,
                 OutOfMemory,
                 &["refused"],
             );
@@ -154,9 +157,9 @@ fn a_cancel_or_an_error_stops_it_and_frees_everything() {
             &["budget of 110000"],
         );
         assert_error(batch().run((&keys, &keys[1..]), |_, _| Ok(())), Shape, &["4000 and 3999"]);
-        assert_error(batch().sort(&keys, &mut output[1..], Order::Ascending), Shape, &["4000", "3999"]);
+        assert_error(batch().sort_into(&keys, Order::Ascending, &mut output[1..]), Shape, &["4000", "3999"]);
         assert_error(
-            batch().budget(999).sort(&keys, &mut output, Order::Ascending),
+            batch().budget(999).sort_into(&keys, Order::Ascending, &mut output),
             OutOfMemory,
             &["999 bytes is too small"],
         );

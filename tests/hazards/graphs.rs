@@ -9,7 +9,7 @@ use warpcraft::{PinnedVec, Result, expr::*, graph::Graph, prelude::*, routines, 
 #[test]
 fn each_replay_does_what_the_calls_would() {
     on_each_device(|device| {
-        for len in [10, sized(device, 3000, 3_000_000)] {
+        for len in [10, sized_for_each(device, [3000, 300_000, 3_000_000])] {
             let weights = DeviceVec::<u64>::arange(device, len)?;
             let outputs = (
                 DeviceVec::<u64>::zeros(device, len)?,
@@ -111,6 +111,17 @@ fn a_call_that_would_wait_is_refused_and_changes_nothing() {
             &["outlives"],
         );
         assert_error(Graph::record(&device.fork()?, &mut x, |_| Ok(())), DeviceMismatch, &["graph's data"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_graph_replays_on_another_thread() {
+    on_each_device(|device| {
+        let mut graph =
+            Graph::record(device, DeviceVec::<u32>::arange(device, 3)?, |mut x| x.update(|x| x + 5))?;
+        std::thread::scope(|scope| scope.spawn(|| graph.replay()).join().unwrap())?;
+        assert_eq!(graph.data().to_vec()?, [5, 6, 7]);
         Ok(())
     });
 }

@@ -101,7 +101,7 @@ fn probabilities(logits: &[f64], temperature: f64, k: usize, p: f64) -> Vec<f64>
 }
 
 fn draws_follow_the_distribution<T: Float>(device: &Device) -> Result<()> {
-    let rows = sized(device, 60, 20_000);
+    let rows = sized_for_each(device, [60, 4000, 20_000]);
     let long = if device.is_gpu() { 9001 } else { 300 };
     for (len, temperature, k, p) in
         [(5, 1.0, 9, 1.0), (long, 0.7, usize::MAX, 0.55), (70, 3.0, 6, 0.75), (40, 9.0, 40, 0.06)]
@@ -142,20 +142,27 @@ fn greedy_draws_and_bad_logits() {
         let of = |logits: &[f32]| DeviceArray::from_slice(device, [logits.len() / 3, 3], logits);
         let (tied, any) =
             (of(&[1.0, 4.0, 4.0, -3e38, 3e38, 0.0, 0.0, 0.0, f32::INFINITY])?, Sampler::default());
-        for greedy in [any.temperature(0.0), any.top_p(0.0), any.top_k(1)] {
+        for greedy in [any.clone().temperature(0.0), any.clone().top_p(0.0), any.clone().top_k(1)] {
             assert_eq!(greedy.sample(&tied, 1)?.to_vec()?, [1, 1, 2]);
         }
         assert_eq!(any.sample(of(&[])?, 1)?.shape(), [0]);
-        for (sampler, row) in
-            [(any, [0.0, f32::NAN, 1.0]), (any.top_k(2), [0.0, 1.0, f32::NAN]), (any, [f32::NEG_INFINITY; 3])]
-        {
+        for (sampler, row) in [
+            (any.clone(), [0.0, f32::NAN, 1.0]),
+            (any.clone().top_k(2), [0.0, 1.0, f32::NAN]),
+            (any.clone(), [f32::NEG_INFINITY; 3]),
+        ] {
             assert_error(
                 sampler.sample(of(&[[0.0; 3], row].concat())?, 1)?.to_vec(),
                 InvalidArgument,
                 &["row 1", "NaN"],
             );
         }
-        for bad in [any.temperature(-1.0), any.top_k(0), any.top_p(1.1), any.top_p(f64::NAN)] {
+        for bad in [
+            any.clone().temperature(-1.0),
+            any.clone().top_k(0),
+            any.clone().top_p(1.1),
+            any.clone().top_p(f64::NAN),
+        ] {
             assert_error(bad.sample(&tied, 1), InvalidArgument, &["cannot sample"]);
         }
         assert_error(any.sample(DeviceArray::<f32>::zeros(device, [2, 0])?, 1), Shape, &["[2, 0]"]);

@@ -77,7 +77,7 @@ fn main() -> Result<()> {
         row("nonzero", &|| mask.nonzero(), &|| nonzero_on_host(&mask), &Ok)?;
         // A draw cannot be compared, but none of the top 0.9 is far below the greatest.
         let is_likely = |logits: Tensor| (x.max(D::Minus1)? - logits)?.lt(12.0);
-        let drawn = || picked(x.sample(Sampler::default().top_p(0.9), 1)?.unsqueeze(1)?)?.squeeze(1);
+        let drawn = || picked(x.sample(&Sampler::default().top_p(0.9), 1)?.unsqueeze(1)?)?.squeeze(1);
         row("top-p", &drawn, &|| sorted_on_host(&x), &is_likely)?;
         row("an op", &|| x.map::<f32, _>(ops::Neg), &|| x.neg(), &Ok)?;
     }

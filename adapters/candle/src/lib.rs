@@ -8,7 +8,7 @@
 //! let logits = Tensor::new(&[[0.5f32, 9.0, -1.0], [7.0, 0.0, 1.0]], &Device::cuda_if_available(0)?)?;
 //! assert_eq!(logits.argsort(1, Order::Descending)?.to_vec2::<u32>()?, [[1, 0, 2], [0, 2, 1]]);
 //! assert_eq!(logits.t()?.top_k(1)?.0.to_vec2::<f32>()?, [[7.0], [9.0], [1.0]]);
-//! assert_eq!(logits.sample(Sampler::default().top_p(0.9), 42)?.to_vec1::<u32>()?, [1, 0]);
+//! assert_eq!(logits.sample(&Sampler::default().top_p(0.9), 42)?.to_vec1::<u32>()?, [1, 0]);
 //! # Ok::<(), candle_core::Error>(())
 //! ```
 //!
@@ -31,23 +31,66 @@ use warpcraft::{Axis, Data, DataMut, bf16, expr::Lazy, f16};
 /// The methods. The [crate's page](crate) has an example. This trait is sealed.
 pub trait TensorExt: sealed::Sealed {
     /// The elements sorted along a dimension. A NaN counts as greater than every number.
+    ///
+    /// ```
+    /// # use {candle_core::{Device, Tensor}, warpcraft_candle::*};
+    /// let x = Tensor::new(&[3f32, 0.0, 2.0], &Device::Cpu)?;
+    /// assert_eq!(x.sort(0, Order::Ascending)?.to_vec1::<f32>()?, [0.0, 2.0, 3.0]);
+    /// # Ok::<(), candle_core::Error>(())
+    /// ```
     fn sort(&self, dim: impl Dim, order: Order) -> Result<Tensor>;
 
     /// The indices that would sort along a dimension, stably.
+    ///
+    /// ```
+    /// # use {candle_core::{Device, Tensor}, warpcraft_candle::*};
+    /// let x = Tensor::new(&[3f32, 0.0, 2.0], &Device::Cpu)?;
+    /// assert_eq!(x.argsort(0, Order::Descending)?.to_vec1::<u32>()?, [0, 2, 1]);
+    /// # Ok::<(), candle_core::Error>(())
+    /// ```
     fn argsort(&self, dim: impl Dim, order: Order) -> Result<Tensor>;
 
     /// The `k` greatest of each row along the last dimension, the greatest first, and their indices.
+    ///
+    /// ```
+    /// # use {candle_core::{Device, Tensor}, warpcraft_candle::*};
+    /// let x = Tensor::new(&[3f32, 0.0, 2.0], &Device::Cpu)?;
+    /// let (best, indices) = x.top_k(2)?;
+    /// assert_eq!((best.to_vec1::<f32>()?, indices.to_vec1::<u32>()?), (vec![3.0, 2.0], vec![0, 2]));
+    /// # Ok::<(), candle_core::Error>(())
+    /// ```
     fn top_k(&self, k: usize) -> Result<(Tensor, Tensor)>;
 
     /// The running sums along a dimension. Floats keep their type, and halves are added as `f32`. Integers give `i64`.
+    ///
+    /// ```
+    /// # use {candle_core::{Device, Tensor}, warpcraft_candle::*};
+    /// let x = Tensor::new(&[3f32, 0.0, 2.0], &Device::Cpu)?;
+    /// assert_eq!(x.cumulative_sum(0)?.to_vec1::<f32>()?, [3.0, 3.0, 5.0]);
+    /// # Ok::<(), candle_core::Error>(())
+    /// ```
     fn cumulative_sum(&self, dim: impl Dim) -> Result<Tensor>;
 
     /// A row of coordinates for each element that is not zero, in row-major order. It waits for the device.
+    ///
+    /// ```
+    /// # use {candle_core::{Device, Tensor}, warpcraft_candle::*};
+    /// let x = Tensor::new(&[3f32, 0.0, 2.0], &Device::Cpu)?;
+    /// assert_eq!(x.nonzero()?.to_vec2::<u32>()?, [[0], [2]]);
+    /// # Ok::<(), candle_core::Error>(())
+    /// ```
     fn nonzero(&self) -> Result<Tensor>;
 
     /// Draws an index from each row of logits along the last dimension, which the result lacks. It waits for the device, so that a
     /// row with a NaN is an error here.
-    fn sample(&self, sampler: Sampler, seed: u64) -> Result<Tensor>;
+    ///
+    /// ```
+    /// # use {candle_core::{Device, Tensor}, warpcraft_candle::*};
+    /// let x = Tensor::new(&[3f32, 0.0, 2.0], &Device::Cpu)?;
+    /// assert_eq!(x.sample(&Sampler::default().top_p(0.5), 42)?.to_scalar::<u32>()?, 0);
+    /// # Ok::<(), candle_core::Error>(())
+    /// ```
+    fn sample(&self, sampler: &Sampler, seed: u64) -> Result<Tensor>;
 
     /// An op, or a `closure!`, of each element. The tensor must hold `T`s.
     ///
@@ -158,7 +201,7 @@ impl TensorExt for Tensor {
         by_type!(self, "nonzero", T => Call::on::<T, _>(self, |call, x| coordinates(call, x.nonzero().map_err(failed)?)))
     }
 
-    fn sample(&self, sampler: Sampler, seed: u64) -> Result<Tensor> {
+    fn sample(&self, sampler: &Sampler, seed: u64) -> Result<Tensor> {
         by_type!(self, "sample", [BF16 bf16, F16 f16, F32 f32, F64 f64], T => Call::on::<T, _>(self, |call, x| {
             let tokens = sampler.sample(x, seed).map_err(failed)?;
             call.output::<u32>(tokens.shape(), |out| tokens.cast_into(out).and_then(|()| x.device().synchronize()).map_err(failed))

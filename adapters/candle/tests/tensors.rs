@@ -96,7 +96,7 @@ fn a_row_of_150_000_logits_from_several_threads() {
         let logits = Tensor::from_iter((0..150_000u64).map(|i| (i * 7919 % 150_000) as f32), device)?;
         let order = logits.argsort(0, Order::Ascending)?;
         assert!(logits.gather(&order, 0)?.to_vec1::<f32>()?.into_iter().eq((0..150_000).map(|i| i as f32)));
-        let token = logits.sample(Sampler::default().top_p(0.8), 3)?;
+        let token = logits.sample(&Sampler::default().top_p(0.8), 3)?;
         assert!(logits.i(token.to_scalar::<u32>()? as usize)?.to_scalar::<f32>()? >= 149_998.0);
         assert_eq!((logits.map::<f32, _>(ops::Neg)? + logits)?.abs()?.max(0)?.to_scalar::<f32>()?, 0.0);
         Ok(())
@@ -118,8 +118,8 @@ fn empty_tensors_and_bad_arguments() -> Result<()> {
         says(x.sort(2, Order::Ascending), "out of range");
         says(x.top_k(3).map(|top| top.0), "top 3");
         says(x.map::<f64, _>(ops::Neg), "F64");
-        says(x.sample(Sampler::default(), 0), "row 0");
-        says(x.ones_like()?.to_dtype(DType::U8)?.sample(Sampler::default(), 0), "U8");
+        says(x.sample(&Sampler::default(), 0), "row 0");
+        says(x.ones_like()?.to_dtype(DType::U8)?.sample(&Sampler::default(), 0), "U8");
     }
     Ok(())
 }

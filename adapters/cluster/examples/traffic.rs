@@ -55,8 +55,8 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
             }
         };
     }
-    let (own, own_shops, up) = (x.shard(), shops.shard(), Order::Ascending);
-    let copy = || x.shard().try_clone();
+    let (own, own_shops, up) = (x.local(), shops.local(), Order::Ascending);
+    let copy = || x.local().try_clone();
     row(
         "formula",
         time!(=> cluster.eval((&x, &shops), |(x, y)| x * 3 + y)),

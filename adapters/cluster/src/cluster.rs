@@ -66,6 +66,13 @@ impl Cluster {
     ///
     /// The ranks of a machine take its GPUs in turn, or its CPU if it has none. `WARPCRAFT_DEVICE` overrides that. Either all ranks
     /// have a GPU or none has.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// let cluster = Cluster::new()?;
+    /// assert_eq!(cluster.size(), 1);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn new() -> Result<Self> {
         let started = mpi::initialize_with_threading(Threading::Funneled);
         let (universe, _) = started.ok_or_else(|| {
@@ -103,26 +110,67 @@ impl Cluster {
     }
 
     /// This process's number, from zero.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// if cluster.rank() == 0 {
+    ///     println!("only one rank says this");
+    /// }
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn rank(&self) -> usize {
         self.world.communicator.rank() as usize
     }
 
     /// The number of ranks.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// assert!(cluster.rank() < cluster.size());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn size(&self) -> usize {
         self.world.communicator.size() as usize
     }
 
     /// This rank's device, which holds its shards.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let own = DeviceVec::<f32>::zeros(cluster.device(), 1000)?;
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn device(&self) -> &Device {
         &self.device
     }
 
     /// The bytes that this rank has sent to others so far: data, samples and accumulators. The few dozen that name each step are left out.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// let before = cluster.bytes_sent();
+    /// x.reduce(ops::Sum)?;
+    /// assert!(cluster.bytes_sent() - before < 8 * cluster.size());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn bytes_sent(&self) -> usize {
         self.sent.get()
     }
 
     /// The vector that consists of every rank's `shard`, in the order of the ranks. Shards may have any lengths, zero too.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.len(), 3 * cluster.size());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn shard<T: Pod>(&self, shard: DeviceVec<T>) -> Result<Sharded<'_, T>> {
         let message = format_args!(
             "the shard is on {}, and the cluster on {}; bring it over with `move_to`",

@@ -6,7 +6,7 @@ use warpcraft::__private::adapters::error;
 use warpcraft::expr::{Expr, Lazy};
 use warpcraft::{Data, DeviceVec, ErrorKind, Number, Result};
 
-/// The inputs of [`Cluster::eval`]: a reference to a [`Sharded`], or a tuple of up to eight. This trait is sealed.
+/// The inputs of [`Cluster::eval`]: a reference to a [`Sharded`], or a tuple of up to twelve. This trait is sealed.
 pub trait Shards: sealed::Sealed {
     /// An [`Expr`] of this rank's shard, or a tuple of those.
     type Exprs;
@@ -26,31 +26,24 @@ impl<'a, T: Number> Shards for &'a Sharded<'_, T> {
 
     fn __exprs(self, inputs: &mut Vec<(Range<usize>, String)>) -> Expr<'a, T> {
         inputs.push((self.range(), self.call(format_args!(", from"))));
-        self.shard().lazy()
+        self.local().lazy()
     }
 }
 
-macro_rules! tuples {
-    () => {};
-    ($first:ident $($member:ident)*) => {
-        tuples!(@ $first $($member)*);
-        tuples!($($member)*);
-    };
-    (@ $($member:ident)*) => {
+macro_rules! tuple {
+    ($($member:ident $other:ident $position:tt)*) => {
         impl<$($member: Shards),*> sealed::Sealed for ($($member,)*) {}
 
         impl<$($member: Shards),*> Shards for ($($member,)*) {
             type Exprs = ($($member::Exprs,)*);
 
-            #[allow(non_snake_case)]
             fn __exprs(self, inputs: &mut Vec<(Range<usize>, String)>) -> Self::Exprs {
-                let ($($member,)*) = self;
-                ($($member.__exprs(inputs),)*)
+                ($(self.$position.__exprs(inputs),)*)
             }
         }
     };
 }
-tuples!(A B C D E F G H);
+warpcraft::__for_each_tuple!(tuple);
 
 /// Vectors that meet must be divided among the ranks in the same way.
 pub(crate) fn expect_alike(ranges: &[Range<usize>]) -> Result<()> {
@@ -65,10 +58,19 @@ pub(crate) fn expect_alike(ranges: &[Range<usize>]) -> Result<()> {
 }
 
 impl Cluster {
-    /// Runs a formula of each element of some vectors, which are sharded alike. The [crate's page](crate) has an example.
+    /// Runs a formula of each element of some vectors, which are sharded alike.
     ///
     /// Each rank sees only its shard, and so would a reduction or an index within the formula. Take such a value from
     /// [`Sharded::reduce`] or [`Sharded::range`] beforehand.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// let y = cluster.shard(DeviceVec::from_slice(cluster.device(), &[1i32, 1, 0])?)?;
+    /// assert_eq!(cluster.eval((&x, &y), |(x, y)| x * 2 + y)?.to_vec()?, [7, 3, 4]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn eval<'a, S: Shards, U: Number>(
         &self,
         inputs: S,

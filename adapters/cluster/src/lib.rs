@@ -1,7 +1,7 @@
 //! Warpcraft's algorithms on a vector that is sharded among processes, one for each GPU. `mpirun` or Slurm starts those. Data
 //! moves by NCCL between GPUs, and by MPI between CPUs.
 //!
-//! ```no_run
+//! ```
 //! use warpcraft::prelude::*;
 //! use warpcraft_cluster::Cluster;
 //!
@@ -17,6 +17,8 @@
 //!
 //! Every method that returns a `Result` is *collective*: all ranks call it, in the same order and with the same arguments, and it waits
 //! for the device. If it fails on one rank it fails on all, with that rank's error, and its inputs are as they were.
+//!
+//! The methods' examples show the results of one rank alone.
 
 mod cluster;
 mod control;

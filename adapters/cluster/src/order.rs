@@ -80,6 +80,15 @@ fn by_splitters<'a, T: Number>(
 
 impl<'c, T: Number> Sharded<'c, T> {
     /// Sorts all the elements. The shards are then within 4% of even, or within one element. Each rank needs room for three times its shard more.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let mut x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// x.sort(Order::Descending)?;
+    /// assert_eq!(x.to_vec()?, [3, 2, 1]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn sort(&mut self, order: Order) -> Result<()> {
         let (cluster, call) = (self.cluster, self.call(format_args!("sort {order:?}")));
         if cluster.size() == 1 {
@@ -95,6 +104,16 @@ impl<'c, T: Number> Sharded<'c, T> {
     }
 
     /// [`sort`](Self::sort), which moves values with their keys, stably. Those are sharded like the keys, before and after.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let mut x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// let mut names = cluster.shard(DeviceVec::from_slice(cluster.device(), &[b'c', b'a', b'b'])?)?;
+    /// x.sort_pairs(&mut names, Order::Ascending)?;
+    /// assert_eq!(names.to_vec()?, b"abc");
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn sort_pairs<V: Pod>(&mut self, values: &mut Sharded<'c, V>, order: Order) -> Result<()> {
         let (cluster, call) =
             (self.cluster, self.call(format_args!("sort {order:?}, with values of {},", type_name::<V>())));
@@ -117,6 +136,16 @@ impl<'c, T: Number> Sharded<'c, T> {
 
     /// Each distinct key in order, and the reduction of its values, which are sharded like the keys. Each rank first groups its own
     /// rows, and sends only their accumulators. An op that gives an index is an error.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let shop = cluster.shard(DeviceVec::from_slice(cluster.device(), &[7, 3, 7])?)?;
+    /// let price = cluster.shard(DeviceVec::from_slice(cluster.device(), &[2.5f32, 1.0, 9.0])?)?;
+    /// let (shops, dearest) = shop.group_by(&price, ops::Max)?;
+    /// assert_eq!((shops.to_vec()?, dearest.to_vec()?), (vec![3, 7], vec![1.0, 9.0]));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn group_by<V: Number, R: Reduce<V, Output: Pod>>(
         &self,
         values: &Sharded<'c, V>,
@@ -150,6 +179,15 @@ impl<'c, T: Number> Sharded<'c, T> {
     }
 
     /// The `k` greatest elements, the greatest first, and their indices, on every rank. Ties go to the first index.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// let (best, indices) = x.top_k(2)?;
+    /// assert_eq!((best.to_vec()?, indices.to_vec()?), (vec![3, 2], vec![0, 2]));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn top_k(&self, k: usize) -> Result<(DeviceVec<T>, DeviceVec<u64>)> {
         let (cluster, call) = (self.cluster, self.call(format_args!("take the top {k} of")));
         let own = || {

@@ -31,31 +31,79 @@ impl<'c, T: Pod> Sharded<'c, T> {
     }
 
     /// The number of elements on all ranks.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.len(), 3 * cluster.size());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn len(&self) -> usize {
         self.ranges[self.ranges.len() - 1].end
     }
 
     /// Whether no rank has an element.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert!(!x.is_empty());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// The indices of this rank's elements.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.range().start, 3 * cluster.rank());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn range(&self) -> Range<usize> {
         self.ranges[self.cluster.rank()].clone()
     }
 
     /// This rank's elements.
-    pub fn shard(&self) -> &DeviceVec<T> {
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.local().max()?, 3);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    pub fn local(&self) -> &DeviceVec<T> {
         &self.shard
     }
 
     /// Gives this rank's elements back.
-    pub fn into_shard(self) -> DeviceVec<T> {
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.into_local().to_vec()?, [3, 1, 2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    pub fn into_local(self) -> DeviceVec<T> {
         self.shard
     }
 
     /// All the elements, on every rank's host.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.to_vec()?, [3, 1, 2].repeat(cluster.size()));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let call = self.call(format_args!("gather"));
         let all = Route::new(self.cluster, &call, Ok(vec![0..self.shard.len(); self.cluster.size()]))?
@@ -64,6 +112,14 @@ impl<'c, T: Pod> Sharded<'c, T> {
     }
 
     /// An op of each element. [`Cluster::eval`] takes a formula.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.map(ops::Neg)?.to_vec()?, [-3, -1, -2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn map<F: Map<T, Output: Pod>>(&self, op: F) -> Result<Sharded<'c, F::Output>> {
         self.cluster.sharded(
             &self.call(format_args!("map {} over", type_name::<F>())),
@@ -72,6 +128,14 @@ impl<'c, T: Pod> Sharded<'c, T> {
     }
 
     /// The reduction of all the elements, in order, on every rank.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.reduce(ops::Mean)?, 2.0);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn reduce<R: Reduce<T, Output: Pod>>(&self, op: R) -> Result<R::Output> {
         let (cluster, call) = (self.cluster, self.call(format_args!("reduce by {}", type_name::<R>())));
         if cluster.size() == 1 {
@@ -87,11 +151,27 @@ impl<'c, T: Pod> Sharded<'c, T> {
     }
 
     /// For each element, the reduction up to and including it. An op that gives an index is an error.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.inclusive_scan(ops::Sum)?.to_vec()?, [3, 4, 6]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn inclusive_scan<R: Reduce<T, Output: Pod>>(&self, op: R) -> Result<Sharded<'c, R::Output>> {
         self.scan(None, op)
     }
 
     /// For each element, the reduction of `initial` and those before it. An op that gives an index is an error.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let x = cluster.shard(DeviceVec::from_slice(cluster.device(), &[3i32, 1, 2])?)?;
+    /// assert_eq!(x.exclusive_scan(0, ops::Sum)?.to_vec()?, [0, 3, 4]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn exclusive_scan<R: Reduce<T, Output: Pod>>(
         &self,
         initial: R::Acc,
@@ -122,6 +202,14 @@ impl<'c, T: Pod> Sharded<'c, T> {
 
     /// Sees the elements as a row-major matrix of so many columns, of which each rank has whole rows. It gives the transpose, whose rows
     /// are divided evenly.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_cluster::Cluster};
+    /// # let cluster = Cluster::new()?;
+    /// let m = cluster.shard(DeviceVec::from_slice(cluster.device(), &[1, 2, 3, 4, 5, 6])?)?;
+    /// assert_eq!(m.transpose(3)?.to_vec()?, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn transpose(&self, columns: usize) -> Result<Self> {
         let (cluster, call) = (self.cluster, self.call(format_args!("transpose {columns} columns in")));
         let turn = || match self.shard.len().checked_rem(columns) {

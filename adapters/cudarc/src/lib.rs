@@ -48,6 +48,13 @@ pub struct SharedStream {
 
 impl SharedStream {
     /// It takes any stream of a primary context but the per-thread one.
+    ///
+    /// ```no_run
+    /// # use {cudarc::driver::CudaContext, warpcraft::prelude::*, warpcraft_cudarc::SharedStream};
+    /// let stream = CudaContext::new(0)?.new_stream()?;
+    /// let shared = SharedStream::new(&stream)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new(stream: &Arc<CudaStream>) -> Result<Self> {
         let context = stream.context();
         if !context.is_primary() {
@@ -64,11 +71,28 @@ impl SharedStream {
     }
 
     /// Warpcraft's handle on the stream. Data that meets a borrowed slice, or is lent, must be on it.
+    ///
+    /// ```no_run
+    /// # use {cudarc::driver::CudaContext, warpcraft::prelude::*, warpcraft_cudarc::SharedStream};
+    /// # let stream = CudaContext::new(0)?.new_stream()?;
+    /// # let shared = SharedStream::new(&stream)?;
+    /// let ours = DeviceVec::<f32>::zeros(shared.device(), 1000)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn device(&self) -> &Device {
         &self.device
     }
 
     /// Hands `work` a slice or view that was allocated on this stream. What it queues is ordered with cudarc's uses on any stream.
+    ///
+    /// ```no_run
+    /// # use {cudarc::driver::CudaContext, warpcraft::prelude::*, warpcraft_cudarc::SharedStream};
+    /// # let stream = CudaContext::new(0)?.new_stream()?;
+    /// # let shared = SharedStream::new(&stream)?;
+    /// let theirs = stream.clone_htod(&[3u32, 1, 2])?;
+    /// assert_eq!(shared.with_slice(&theirs, |x| x.sum())?, 6);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn with_slice<T: Pod, R>(
         &self,
         slice: &(impl Slice + DevicePtr<T>),
@@ -84,6 +108,15 @@ impl SharedStream {
     }
 
     /// [`with_slice`](Self::with_slice), to write.
+    ///
+    /// ```no_run
+    /// # use {cudarc::driver::CudaContext, warpcraft::prelude::*, warpcraft_cudarc::SharedStream};
+    /// # let stream = CudaContext::new(0)?.new_stream()?;
+    /// # let shared = SharedStream::new(&stream)?;
+    /// let mut theirs = stream.clone_htod(&[3u32, 1, 2])?;
+    /// shared.with_slice_mut(&mut theirs, |mut x| x.sort())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn with_slice_mut<T: Pod, R>(
         &self,
         slice: &mut (impl Slice + DevicePtrMut<T>),
@@ -104,11 +137,29 @@ impl SharedStream {
     }
 
     /// Lends contiguous data to whatever takes a `DevicePtr`, such as cuBLAS or a copy, or to a kernel's launch.
+    ///
+    /// ```no_run
+    /// # use {cudarc::driver::CudaContext, warpcraft::prelude::*, warpcraft_cudarc::SharedStream};
+    /// # let stream = CudaContext::new(0)?.new_stream()?;
+    /// # let shared = SharedStream::new(&stream)?;
+    /// let ours = DeviceVec::<u32>::arange(shared.device(), 3)?;
+    /// assert_eq!(stream.clone_dtoh(&shared.lend(&ours)?)?, [0, 1, 2]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn lend<'a, T: Pod>(&'a self, data: &'a impl Data<T>) -> Result<Lent<'a, &'a [T]>> {
         Lent::new(self, data)
     }
 
     /// [`lend`](Self::lend), as a `DevicePtrMut`.
+    ///
+    /// ```no_run
+    /// # use {cudarc::driver::CudaContext, warpcraft::prelude::*, warpcraft_cudarc::SharedStream};
+    /// # let stream = CudaContext::new(0)?.new_stream()?;
+    /// # let shared = SharedStream::new(&stream)?;
+    /// let mut ours = DeviceVec::<u32>::zeros(shared.device(), 3)?;
+    /// stream.memcpy_htod(&[3, 1, 2], &mut shared.lend_mut(&mut ours)?)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn lend_mut<'a, T: Pod>(&'a self, data: &'a mut impl DataMut<T>) -> Result<Lent<'a, &'a mut [T]>> {
         Lent::new(self, data)
     }

@@ -34,6 +34,13 @@ pub(crate) struct Shared {
 
 impl Exported {
     /// Takes over a vector or an array.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_dlpack::*};
+    /// let device = Device::best()?;
+    /// let exported = Exported::new(DeviceVec::from_slice(&device, &[3i32, 1, 2])?);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn new<T: DlpackElement + Pod>(array: impl Into<DeviceArray<T>>) -> Self {
         let mut array = array.into();
         Self(Arc::new(Shared {
@@ -50,6 +57,15 @@ impl Exported {
     ///
     /// # Safety
     /// Any stream is a valid one of the array's GPU.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_dlpack::*};
+    /// # let device = Device::best()?;
+    /// # let exported = Exported::new(DeviceVec::from_slice(&device, &[3i32, 1, 2])?);
+    /// // SAFETY: the stream is the handle's own.
+    /// let tensor = unsafe { exported.to_dlpack(device.raw_stream()) }?;
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub unsafe fn to_dlpack(&self, stream: Option<*mut c_void>) -> Result<versioned::Dlpack> {
         // SAFETY: any stream is a valid one of the array's GPU.
         unsafe { self.order_before(stream) }.and_then(|()| self.tensor())

@@ -46,6 +46,16 @@ impl Imported {
     /// # Safety
     /// The tensor describes its memory truly. Its producer has ordered its work before the handle's [stream](Device::raw_stream), and
     /// leaves the elements alone until this is dropped.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_dlpack::*};
+    /// # let device = Device::best()?;
+    /// # let exported = Exported::new(DeviceVec::from_slice(&device, &[3i32, 1, 2])?);
+    /// # let tensor = unsafe { exported.to_dlpack(device.raw_stream()) }?;
+    /// // SAFETY: nothing else touches the array.
+    /// let mut imported = unsafe { Imported::new(&device, tensor) }?;
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub unsafe fn new<M: ManagedTensorBase + 'static>(device: &Device, managed: Managed<M>) -> Result<Self> {
         let tensor = managed.validate().map_err(invalid)?;
         let place = match tensor.device() {
@@ -92,6 +102,16 @@ impl Imported {
     }
 
     /// Whether its elements are `T`s. A tensor of `bool` holds `u8`s too, but only to read.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_dlpack::*};
+    /// # let device = Device::best()?;
+    /// # let exported = Exported::new(DeviceVec::from_slice(&device, &[3i32, 1, 2])?);
+    /// # let tensor = unsafe { exported.to_dlpack(device.raw_stream()) }?;
+    /// # let mut imported = unsafe { Imported::new(&device, tensor) }?;
+    /// assert!(imported.holds::<i32>() && !imported.holds::<f32>());
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn holds<T: DlpackElement>(&self) -> bool {
         self.element.is::<T>()
             || (self.element.code == DLDataTypeCode::BOOL
@@ -100,6 +120,16 @@ impl Imported {
     }
 
     /// The elements, which must be `T`s.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_dlpack::*};
+    /// # let device = Device::best()?;
+    /// # let exported = Exported::new(DeviceVec::from_slice(&device, &[3i32, 1, 2])?);
+    /// # let tensor = unsafe { exported.to_dlpack(device.raw_stream()) }?;
+    /// # let mut imported = unsafe { Imported::new(&device, tensor) }?;
+    /// assert_eq!(imported.view::<i32>()?.sum()?, 6);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn view<T: DlpackElement + Pod>(&self) -> Result<ArrayView<'_, T>> {
         // SAFETY: the span is aligned, allocated and ordered before the queue until the drop has waited, and no other claim writes it.
         let all = unsafe { DeviceSlice::from_raw_parts(&self.device, self.first::<T>()?, self.span) };
@@ -107,6 +137,17 @@ impl Imported {
     }
 
     /// The elements, to write. It is an error if the tensor is read-only, repeats an element, or overlaps another imported one.
+    ///
+    /// ```
+    /// # use {warpcraft::prelude::*, warpcraft_dlpack::*};
+    /// # let device = Device::best()?;
+    /// # let exported = Exported::new(DeviceVec::from_slice(&device, &[3i32, 1, 2])?);
+    /// # let tensor = unsafe { exported.to_dlpack(device.raw_stream()) }?;
+    /// # let mut imported = unsafe { Imported::new(&device, tensor) }?;
+    /// imported.view_mut::<i32>()?.sort()?;
+    /// assert_eq!(imported.view::<i32>()?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn view_mut<T: DlpackElement + Pod>(&mut self) -> Result<ArrayViewMut<'_, T>> {
         let first = self.first::<T>()?;
         if self.is_read_only || !self.element.is::<T>() {

@@ -14,6 +14,14 @@ use std::ptr::without_provenance_mut;
 use warpcraft::{Device, Error, ErrorKind};
 
 /// A `ValueError` for a bad argument, a `MemoryError` for too little memory, and else a `RuntimeError`.
+///
+/// ```
+/// # use {pyo3::prelude::*, warpcraft::prelude::*, warpcraft_dlpack::*};
+/// #[pyfunction]
+/// fn sort(mut array: Imported) -> PyResult<()> {
+///     array.view_mut::<f32>().and_then(|mut array| array.sort()).map_err(to_python_error)
+/// }
+/// ```
 pub fn to_python_error(error: Error) -> PyErr {
     match error.kind() {
         ErrorKind::Shape | ErrorKind::DeviceMismatch | ErrorKind::InvalidArgument => {

@@ -13,21 +13,19 @@ use crate::runtime::device::Device;
 use bytemuck::Pod;
 use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::scan::Emit;
+use warpcraft_std::word_of;
 
 fn to_bytes<A: Copy>(accumulator: A) -> Vec<u8> {
-    let mut bytes = vec![0; size_of::<A>()];
-    // SAFETY: the vector has room for it. Padding is only ever copied.
-    unsafe { bytes.as_mut_ptr().cast::<A>().write_unaligned(accumulator) };
-    bytes
+    (0..).flat_map(|word| word_of(&accumulator, word).to_ne_bytes()).take(size_of::<A>()).collect()
 }
 
 /// Waits for one accumulator.
 ///
 /// # Safety
 /// Queued work writes it.
-unsafe fn read<A: Copy>(accumulator: &Scratch) -> Result<A> {
+unsafe fn read<A: Copy>(accumulator: Scratch) -> Result<A> {
     let mut bytes = vec![0; size_of::<A>()];
-    download(&mut bytes, accumulator.column().strided())?;
+    download(&mut bytes, accumulator.into_bytes().column().strided())?;
     // SAFETY: the bytes are those of an accumulator.
     Ok(unsafe { bytes.as_ptr().cast::<A>().read_unaligned() })
 }
@@ -41,7 +39,7 @@ pub fn accumulate<T: Pod, R: Reduce<T, Output: Pod>>(
     expect_elements(R::__NEEDS_ELEMENTS, &[len], ALL_AXES)?;
     let total = partial::whole::<R, (T,), (R::Output,)>(op, part.column().flattened("reduce it")?)?;
     // SAFETY: queued work writes the accumulator.
-    Ok(to_bytes(R::__shifted(unsafe { read(&total) }?, start as u64)))
+    Ok(to_bytes(R::__shifted(unsafe { read(total) }?, start as u64)))
 }
 
 /// # Safety
@@ -104,10 +102,10 @@ pub unsafe fn scan_after<T: Pod, R: Reduce<T, Output: Pod>>(
     // SAFETY: the accumulators are this op's, and queued work writes the carry. A scan writes every element of its output.
     unsafe {
         if !earlier.is_empty() {
-            let (total, output) = partial::accumulators::<R::Acc>(input.device, 1)?;
+            let (total, output) = partial::accumulators::<R, T>(input.device, 1)?;
             let all = [&initial.map(to_bytes).unwrap_or_default(), earlier].concat();
             combine::<T, R>(input.device, &all, op, Combined::Accumulators(output))?;
-            carry = Some(read(&total)?);
+            carry = Some(read(total)?);
         }
         let scan = Scan::<R, (T,), (R::Output,)>::new(input.device, op, emit, carry)?;
         produce::<(R::Output,), Flat>(input.device, input.shape(), |output| {

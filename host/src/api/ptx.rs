@@ -109,8 +109,8 @@ markers! {
     PtrMut: 1, Sink, &mut S;
 }
 
-macro_rules! tuples {
-    ($($parameter:ident $argument:ident $value:ident)*) => {
+macro_rules! tuple {
+    ($($parameter:ident $argument:ident $position:tt)*) => {
         #[allow(unused_mut, unused_variables)]
         impl<$($parameter: Parameter),*> Signature for ($($parameter,)*) {
             fn describe() -> Vec<Word> {
@@ -123,18 +123,15 @@ macro_rules! tuples {
         #[allow(unused_mut, unused_variables)]
         impl<$($parameter, $argument: Argument<$parameter>),*> Arguments<($($parameter,)*)> for ($($argument,)*) {
             fn lower(self, launcher: &Launcher<'_>) -> Result<Vec<Vec<u8>>> {
-                let (($($value,)*), mut words) = (self, Vec::new());
-                $($value.lower(launcher, &mut words)?;)*
+                let mut words = Vec::new();
+                $(self.$position.lower(launcher, &mut words)?;)*
                 Ok(words)
             }
         }
-
-        tuples!(@shorter $($parameter $argument $value)*);
     };
-    (@shorter) => {};
-    (@shorter $parameter:ident $argument:ident $value:ident $($rest:ident)*) => { tuples!($($rest)*); };
 }
-tuples!(P0 A0 a P1 A1 b P2 A2 c P3 A3 d P4 A4 e P5 A5 f P6 A6 g P7 A7 h P8 A8 i P9 A9 j P10 A10 k P11 A11 l);
+tuple!();
+crate::__for_each_tuple!(tuple);
 
 fn list(words: &[Word]) -> String {
     let name = |word: &Word| {

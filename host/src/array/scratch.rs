@@ -83,6 +83,10 @@ impl Scratch {
 
     /// Its one column as a row of bytes.
     pub(crate) fn into_bytes(mut self) -> Self {
+        // SAFETY: it is empty. The compiler must assume that it wrote the memory, which gives padding on the host a definite value.
+        unsafe {
+            std::arch::asm!("/* {} */", in(reg) self.column().address, options(nostack, preserves_flags))
+        };
         let size = std::mem::replace(&mut self.columns[0].1, 1);
         Self { layout: Layout::flat(self.layout.len() * size), ..self }
     }

@@ -84,22 +84,15 @@ slices! {
     &mut Vec<T>: output DeviceSliceMut;
 }
 
-macro_rules! tuples {
-    () => {};
-    ($first:ident $($member:ident)*) => {
-        tuples!(@ $first $($member)*);
-        tuples!($($member)*);
-    };
-    (@ $($member:ident)*) => {
+macro_rules! tuple {
+    ($($member:ident $other:ident $position:tt)*) => {
         impl<$($member: HostColumns),*> sealed::Sealed for ($($member,)*) {}
 
         impl<$($member: HostColumns),*> HostColumns for ($($member,)*) {
             type Pieces<'p> = ($($member::Pieces<'p>,)*);
 
-            #[allow(non_snake_case)]
             fn __list(self, list: &mut Vec<HostColumn>) {
-                let ($($member,)*) = self;
-                $($member.__list(list);)*
+                $(self.$position.__list(list);)*
             }
 
             fn __pieces<'p>(columns: &mut dyn Iterator<Item = FlatColumnMut<'p>>) -> Self::Pieces<'p> {
@@ -108,4 +101,4 @@ macro_rules! tuples {
         }
     };
 }
-tuples!(A B C D E F G H I J K L);
+crate::__for_each_tuple!(tuple);

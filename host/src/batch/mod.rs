@@ -42,12 +42,27 @@ pub struct Batch<'a> {
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a> Batch<'a> {
     /// Its budget is the memory that is free when a call starts.
+    ///
+    /// ```
+    /// # use warpcraft::{batch::Batch, prelude::*};
+    /// let mut sorted = [0; 3];
+    /// Batch::new(&Device::best()?).sort_into(&[3, 1, 2], Order::Ascending, &mut sorted)?;
+    /// assert_eq!(sorted, [1, 2, 3]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn new(device: &Device) -> Self {
         Self { device: device.clone(), budget: None, progress: Box::new(|_| ControlFlow::Continue(())) }
     }
 
     /// The most device memory that a call may take, with whatever its job allocates. More is an error of kind
-    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). The [module](self) has an example.
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
+    ///
+    /// ```
+    /// # use warpcraft::{batch::Batch, prelude::*};
+    /// let mut batch = Batch::new(&Device::best()?).budget(1 << 20);
+    /// batch.run(&vec![0u8; 4 << 20], |_, piece| Ok(assert!(piece.len() < 1 << 20)))?;
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     #[must_use]
     pub fn budget(self, bytes: usize) -> Self {
         Self { budget: Some(bytes), ..self }
@@ -60,7 +75,7 @@ impl<'a> Batch<'a> {
     /// # use warpcraft::{ErrorKind, Order, batch::Batch, prelude::*};
     /// # use std::ops::ControlFlow;
     /// let mut batch = Batch::new(&Device::best()?).on_progress(|_| ControlFlow::Break(()));
-    /// assert_eq!(batch.sort(&[2, 1], &mut [0, 0], Order::Ascending).unwrap_err().kind(), ErrorKind::Cancelled);
+    /// assert_eq!(batch.sort_into(&[2, 1], Order::Ascending, &mut [0, 0]).unwrap_err().kind(), ErrorKind::Cancelled);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
     #[must_use]

@@ -36,11 +36,11 @@ impl Batch<'_> {
     /// ```
     /// # use warpcraft::{batch::Batch, prelude::*};
     /// let (keys, mut sorted) = (Vec::from_iter((0..50_000u64).rev()), vec![0; 50_000]);
-    /// Batch::new(&Device::best()?).budget(300_000).sort(&keys, &mut sorted, Order::Ascending)?;
+    /// Batch::new(&Device::best()?).budget(300_000).sort_into(&keys, Order::Ascending, &mut sorted)?;
     /// assert!(sorted.into_iter().eq(0..50_000));
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
-    pub fn sort<T: Number>(&mut self, input: &[T], output: &mut [T], order: Order) -> Result<()> {
+    pub fn sort_into<T: Number>(&mut self, input: &[T], order: Order, output: &mut [T]) -> Result<()> {
         ensure!(
             input.len() == output.len(),
             Shape,

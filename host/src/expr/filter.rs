@@ -39,6 +39,14 @@ impl<'a, T> Expr<'a, T> {
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, T> Filtered<'a, T> {
     /// The kept elements, in row-major order. It claims room for every element, and waits for their number.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[5i32, -1, 7])?;
+    /// let positive = x.lazy().filter(x.lazy().gt(0));
+    /// assert_eq!(positive.eval()?.to_vec()?, [5, 7]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn eval<C>(&self) -> Result<New<C, Flat>>
     where
         T: Item<C>,
@@ -84,6 +92,14 @@ impl<'a, T> Filtered<'a, T> {
     }
 
     /// Reduces the kept elements, and waits for the result. An op that gives an index counts all the elements.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[5i32, -1, 7])?;
+    /// let positive = x.lazy().filter(x.lazy().gt(0));
+    /// assert_eq!((positive.reduce(ops::Product)?, positive.reduce(ops::ArgMax)?), (35, 2));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn reduce<R, C, O>(&self, op: R) -> Result<R::Output>
     where
         T: Item<C>,
@@ -104,6 +120,14 @@ impl<'a, T> Filtered<'a, T> {
     }
 
     /// [`Expr::reduce_all`] of the kept elements. If there are none, it gives the result of the op's identity.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[5i32, -1, 7])?;
+    /// let positive = x.lazy().filter(x.lazy().gt(0));
+    /// assert_eq!((x.lazy() - positive.reduce_all(ops::Min)).eval()?.to_vec()?, [0, -6, 2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn reduce_all<R, C, O>(&self, op: R) -> Expr<'a, R::Output>
     where
         T: Item<C>,
@@ -135,6 +159,14 @@ impl<'a, T> Filtered<'a, T> {
     }
 
     /// The number of kept elements.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[5i32, -1, 7])?;
+    /// let positive = x.lazy().filter(x.lazy().gt(0));
+    /// assert_eq!(positive.count()?, 2);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn count(&self) -> Result<usize> {
         self.kept()?.fetch::<(u64,)>(None).map(|count| count as usize)
     }
@@ -149,7 +181,7 @@ impl<'a, T> Filtered<'a, T> {
 }
 
 impl<T: Number> Filtered<'_, T> {
-    everyday_reductions!();
+    everyday_reductions!("[1i32, -7, 2, 6]", "x.lazy().filter(x.lazy().gt(0))");
 }
 
 impl<T> Clone for Filtered<'_, T> {

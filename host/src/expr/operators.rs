@@ -18,7 +18,7 @@ use warpcraft_std::number::Number;
     message = "`{Self}` is neither a `{T}` nor an expression of those",
     note = "make device data an expression with `lazy`, and change an expression's type with `cast`"
 )]
-pub trait Operand<'a, T>: Sealed<'a, T> {}
+pub trait Operand<'a, T>: Sized + Sealed<'a, T> {}
 
 impl<'a, T, O: Sealed<'a, T>> Operand<'a, T> for O {}
 

@@ -134,62 +134,73 @@ impl<'a, T> Expr<'a, T> {
     }
 }
 
-/// Defines the short forms of `reduce`.
+/// Defines the short forms of `reduce`. Their examples call them on `$three`, which has the elements 1, 2 and 6 of `x`.
 macro_rules! everyday_reductions {
-    () => {
-        /// The sum, widened as [`ops::Sum`] does.
-        pub fn sum(&self) -> Result<T::Sum> {
-            self.reduce(ops::Sum)
-        }
-
-        /// The mean, which is NaN for no elements.
-        pub fn mean(&self) -> Result<T::Real> {
-            self.reduce(ops::Mean)
-        }
-
-        /// The smallest element, or a NaN if there is one. No elements are an error.
-        pub fn min(&self) -> Result<T> {
-            self.reduce(ops::Min)
-        }
-
-        /// The largest element, or a NaN if there is one. No elements are an error.
-        pub fn max(&self) -> Result<T> {
-            self.reduce(ops::Max)
+    ($x:literal, $three:literal) => {
+        everyday_reductions! { $x, $three:
+            /// The sum, widened as [`ops::Sum`] does.
+            sum Sum -> T::Sum = 9;
+            /// The mean, which is NaN for no elements.
+            mean Mean -> T::Real = 3.0;
+            /// The smallest element, or a NaN if there is one. No elements are an error.
+            min Min -> T = 1;
+            /// The largest element, or a NaN if there is one. No elements are an error.
+            max Max -> T = 6;
         }
     };
+    ($x:literal, $three:literal: $($(#[$doc:meta])* $name:ident $op:ident -> $result:ty = $value:literal;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// ```
+        /// # use warpcraft::{expr::*, prelude::*};
+        #[doc = concat!("let x = DeviceVec::from_slice(&Device::best()?, &", $x, ")?;")]
+        #[doc = concat!("assert_eq!(", $three, ".", stringify!($name), "()?, ", stringify!($value), ");")]
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
+        pub fn $name(&self) -> Result<$result> {
+            self.reduce(ops::$op)
+        }
+    )*};
 }
 pub(super) use everyday_reductions;
 
-/// ```
-/// # use warpcraft::{expr::*, prelude::*};
-/// let x = DeviceVec::from_slice(&Device::best()?, &[1i32, -2, 4])?;
-/// let squares = x.lazy() * x.lazy();
-/// assert_eq!((squares.sum()?, squares.mean()?, squares.min()?, squares.max()?), (21, 7.0, 1, 16));
-/// # Ok::<(), warpcraft::Error>(())
-/// ```
 impl<T: Number> Expr<'_, T> {
-    everyday_reductions!();
+    everyday_reductions!("[1i32, -2, 6]", "x.lazy().abs()");
 }
 
-/// ```
-/// # use warpcraft::{expr::*, prelude::*};
-/// let x = DeviceVec::from_slice(&Device::best()?, &[1i32, -2, 4])?;
-/// let positive = x.lazy().gt(0);
-/// assert_eq!((positive.count()?, positive.any()?, positive.all()?), (2, true, false));
-/// # Ok::<(), warpcraft::Error>(())
-/// ```
 impl Expr<'_, bool> {
     /// The number of elements that are true.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[1, -2, 4])?;
+    /// assert_eq!(x.lazy().gt(0).count()?, 2);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn count(&self) -> Result<usize> {
         self.reduce(ops::Sum).map(|count| count as usize)
     }
 
     /// Whether any element is true.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[1, -2, 4])?;
+    /// assert!(x.lazy().lt(0).any()?);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn any(&self) -> Result<bool> {
         self.reduce(ops::Any).map(|any| any != 0)
     }
 
     /// Whether no element is false.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[1, -2, 4])?;
+    /// assert!(x.lazy().lt(5).all()?);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn all(&self) -> Result<bool> {
         self.reduce(ops::All).map(|all| all != 0)
     }

@@ -4,7 +4,7 @@ use super::{Expr, Scalar, plan};
 use crate::algorithms::group::histogram::{bins, histogram_computed};
 use crate::algorithms::scan::Scan;
 use crate::api::results::{New, produce};
-use crate::api::{DataMut, Stores, check};
+use crate::api::{Data, DataMut, IndexType, Stores, check};
 use crate::array::DeviceVec;
 use crate::array::layout::Axis;
 use crate::array::operands::OperandsMut;
@@ -16,10 +16,18 @@ use warpcraft_kernels::ops::traits::Reduce;
 use warpcraft_kernels::scan::Emit;
 use warpcraft_std::number::Number;
 
-/// Defines a scan and its `_into` form.
+/// Defines a scan and its `_into` form. After the arrow come the examples' arguments and result.
 macro_rules! scans {
-    ($($name:ident $into:ident ($($argument:ident: $type:ty),*) $axis:expr, $initial:expr;)*) => {$(
+    ($($name:ident $into:ident ($($argument:ident: $type:ty),*) $axis:expr, $initial:expr => $given:literal $sums:tt;)*) => {$(
         #[doc = concat!("[`Data::", stringify!($name), "`](crate::Data::", stringify!($name), ") of the elements.")]
+        ///
+        /// ```
+        /// # use warpcraft::{expr::*, prelude::*};
+        /// let x = DeviceArray::from_slice(&Device::best()?, [2, 2], &[3i32, -1, 4, -2])?;
+        #[doc = concat!("let sums = x.lazy().abs().", stringify!($name), "(", $given, ")?;")]
+        #[doc = concat!("assert_eq!(sums.to_vec()?, ", stringify!($sums), ");")]
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
         pub fn $name<R, O>(&self, $($argument: $type,)* op: R) -> Result<New<O, Shaped>>
         where
@@ -32,6 +40,15 @@ macro_rules! scans {
         }
 
         #[doc = concat!("[`Data::", stringify!($into), "`](crate::Data::", stringify!($into), ") of the elements.")]
+        ///
+        /// ```
+        /// # use warpcraft::{expr::*, prelude::*};
+        /// let x = DeviceArray::from_slice(&Device::best()?, [2, 2], &[3i32, -1, 4, -2])?;
+        /// let mut sums = DeviceArray::<i64>::zeros(x.device(), [2, 2])?;
+        #[doc = concat!("x.lazy().abs().", stringify!($into), "(", $given, ", &mut sums)?;")]
+        #[doc = concat!("assert_eq!(sums.to_vec()?, ", stringify!($sums), ");")]
+        /// # Ok::<(), warpcraft::Error>(())
+        /// ```
         #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
         pub fn $into<R, O, U>(&self, $($argument: $type,)* op: R, mut out: impl DataMut<U>) -> Result<()>
         where
@@ -46,21 +63,12 @@ macro_rules! scans {
 }
 
 /// Scans, which store nothing but their results. An op sees a `bool` as a `u8`.
-///
-/// ```
-/// # use warpcraft::{expr::*, prelude::*};
-/// let x = DeviceVec::from_slice(&Device::best()?, &[3i32, -1, 4, 1])?;
-/// assert_eq!(x.lazy().gt(0).exclusive_scan(0, ops::Sum)?.to_vec()?, [0, 1, 1, 2]);
-/// let rows = x.view([2, 2])?.lazy().abs();
-/// assert_eq!(rows.inclusive_scan_axis(Axis(1), ops::Sum)?.to_vec()?, [3, 4, 4, 5]);
-/// # Ok::<(), warpcraft::Error>(())
-/// ```
 impl<T: Scalar> Expr<'_, T> {
     scans! {
-        inclusive_scan inclusive_scan_into () None, None;
-        exclusive_scan exclusive_scan_into (initial: R::Acc) None, Some(initial);
-        inclusive_scan_axis inclusive_scan_axis_into (axis: Axis) Some(axis.0), None;
-        exclusive_scan_axis exclusive_scan_axis_into (axis: Axis, initial: R::Acc) Some(axis.0), Some(initial);
+        inclusive_scan inclusive_scan_into () None, None => "ops::Sum" [3, 4, 8, 10];
+        exclusive_scan exclusive_scan_into (initial: R::Acc) None, Some(initial) => "0, ops::Sum" [0, 3, 4, 8];
+        inclusive_scan_axis inclusive_scan_axis_into (axis: Axis) Some(axis.0), None => "Axis(1), ops::Sum" [3, 4, 4, 6];
+        exclusive_scan_axis exclusive_scan_axis_into (axis: Axis, initial: R::Acc) Some(axis.0), Some(initial) => "Axis(1), 0, ops::Sum" [0, 3, 0, 4];
     }
 
     fn scan<R, O>(
@@ -105,8 +113,26 @@ impl<T: Number> Expr<'_, T> {
     }
 
     /// [`histogram`](Self::histogram) with a bin for each element of `out`.
-    pub fn histogram_into(&self, range: impl RangeBounds<T>, mut out: impl DataMut<u64>) -> Result<()> {
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::from_slice(&Device::best()?, &[3, -1, 0, 1])?;
+    /// let mut counts = DeviceVec::<u32>::zeros(x.device(), 2)?;
+    /// x.lazy().abs().histogram_into(0..4, &mut counts)?;
+    /// assert_eq!(counts.to_vec()?, [3, 1]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    pub fn histogram_into<I: IndexType>(
+        &self,
+        range: impl RangeBounds<T>,
+        mut out: impl DataMut<I>,
+    ) -> Result<()> {
         let (columns, layout) = (self.columns()?, column(&out).layout);
+        check::expect_fit::<I>(columns.shape()?.iter().product())?;
+        // The CPU counts only in 64 bits.
+        if size_of::<I>() < size_of::<u64>() && columns.device.is_cpu() {
+            return self.histogram(layout.len(), range)?.view(layout.shape())?.cast_into(out);
+        }
         let bins = bins(layout.len(), range)?;
         check::filled(&mut out, columns.device, layout.shape())?.write(|out| {
             plan::compute(columns, &columns.shape()?, |input| {

@@ -19,7 +19,7 @@ use warpcraft_std::number::{Kind, Number};
 
 /// What an [`Expr`] can be made of: a reference to device data, a view, a slice, an expression, or a tuple of up to four of
 /// those. This trait is sealed.
-pub trait Lazy<'a>: Sealed {
+pub trait Lazy<'a>: Sized + Sealed {
     /// The type of the elements.
     type Item;
 

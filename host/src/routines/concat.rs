@@ -16,9 +16,9 @@ use bytemuck::Pod;
 /// ```
 /// # use warpcraft::{prelude::*, routines::*};
 /// let device = Device::best()?;
-/// let (a, b) = (DeviceVec::from_slice(&device, &[1, 2])?, DeviceVec::from_slice(&device, &[3, 4])?);
-/// assert_eq!(concat(&[&a, &b], Axis(0))?.to_vec()?, [1, 2, 3, 4]);
-/// assert_eq!(stack(&[&a, &b], Axis(1))?.to_string(), "[[1, 3],\n [2, 4]]");
+/// let a = DeviceVec::from_slice(&device, &[1, 2])?;
+/// let b = DeviceVec::from_slice(&device, &[3])?;
+/// assert_eq!(concat(&[&a, &b], Axis(0))?.to_vec()?, [1, 2, 3]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -28,7 +28,16 @@ pub fn concat<T: Pod, D: Data<T>>(arrays: &[D], axis: Axis) -> Result<Owned<D, T
     Ok(unsafe { own::<(T,), D::Kind>(result) })
 }
 
-/// Arrays of one shape side by side along a new axis. [`concat()`] has an example.
+/// Arrays of one shape side by side along a new axis.
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let device = Device::best()?;
+/// let a = DeviceVec::from_slice(&device, &[1, 2])?;
+/// let b = DeviceVec::from_slice(&device, &[3, 4])?;
+/// assert_eq!(stack(&[&a, &b], Axis(1))?.to_string(), "[[1, 3],\n [2, 4]]");
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn stack<T: Pod, D: Data<T>>(arrays: &[D], axis: Axis) -> Result<DeviceArray<T>> {
     let columns = Vec::from_iter(arrays.iter().map(column));

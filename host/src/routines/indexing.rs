@@ -30,9 +30,8 @@ fn element<'a, Access>(array: Column<'a, Access>, index: &[usize]) -> Result<Col
 ///
 /// ```
 /// # use warpcraft::{prelude::*, routines::*};
-/// let mut m = DeviceArray::<i32>::zeros(&Device::best()?, [2, 3])?;
-/// set(&mut m, [1, 0], 7)?;
-/// assert_eq!((get(&m, [1, 0])?, get(m.t(), [0, 1])?, get(&m, [0, 1])?), (7, 7, 0));
+/// let m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[9i32, 1, 5, 2, 4, 3])?;
+/// assert_eq!(get(&m, [1, 0])?, 2);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -40,7 +39,15 @@ pub fn get<T: Pod>(x: impl Data<T>, index: impl AsRef<[usize]>) -> Result<T> {
     Ok(download_vec(element(column(&x), index.as_ref())?)?[0])
 }
 
-/// Writes one element, as [`fill`](DataMut::fill) would. [`get`] has an example.
+/// Writes one element, as [`fill`](DataMut::fill) would.
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let mut m = DeviceArray::<i32>::zeros(&Device::best()?, [2, 2])?;
+/// set(&mut m, [1, 0], 7)?;
+/// assert_eq!(m.to_vec()?, [0, 0, 7, 0]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn set<T: Pod>(mut x: impl DataMut<T>, index: impl AsRef<[usize]>, value: T) -> Result<()> {
     fill(element(column_mut(&mut x), index.as_ref())?, bytemuck::bytes_of(&value))
@@ -117,12 +124,9 @@ fn along<'a>(x: &Elements<'_>, axis: usize, indices: Column<'a>) -> Result<Colum
 ///
 /// ```
 /// # use warpcraft::{prelude::*, routines::*};
-/// let mut m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[1, 9, 3, 8, 5, 6])?;
+/// let m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[1, 9, 3, 8, 5, 6])?;
 /// let best = m.reduce_axis(Axis(1).keep_dims(), ops::ArgMax)?;
-/// let greatest = take_along_axis(&m, Axis(1), &best)?;
-/// assert_eq!(greatest.to_vec()?, [9, 8]);
-/// put_along_axis(&mut m, Axis(1), &best, greatest.map(ops::Neg)?)?;
-/// assert_eq!(m.to_vec()?, [1, -9, 3, -8, 5, 6]);
+/// assert_eq!(take_along_axis(&m, Axis(1), &best)?.to_vec()?, [9, 8]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -152,8 +156,18 @@ pub(super) fn take_along(x: Column<'_>, axis: usize, indices: Column<'_>, signed
     Ok(result)
 }
 
-/// Writes the elements that [`take_along_axis`] would read, which has an example. The values broadcast to the indices' shape.
+/// Writes the elements that [`take_along_axis`] would read. The values broadcast to the indices' shape.
 /// Bad and repeated indices are as in [`scatter`](DataMut::scatter).
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let mut m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[1, 9, 3, 8, 5, 6])?;
+/// let best = m.reduce_axis(Axis(1).keep_dims(), ops::ArgMax)?;
+/// let zero = DeviceVec::zeros(m.device(), 1)?;
+/// put_along_axis(&mut m, Axis(1), &best, &zero)?;
+/// assert_eq!(m.to_vec()?, [1, 0, 3, 0, 5, 6]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn put_along_axis<T: Number, I: IndexType>(
     mut x: impl DataMut<T>,

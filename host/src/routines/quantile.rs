@@ -17,10 +17,8 @@ use warpcraft_std::number::Number;
 ///
 /// ```
 /// # use warpcraft::{prelude::*, routines::*};
-/// let m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[9i32, 1, 5, 2, 4, 3])?;
-/// assert_eq!((quantile(&m, 0.9)?, median(&m)?), (7.0, 3.5));
-/// assert_eq!(quantile_axis(&m, Axis(0), 0.25)?.to_vec()?, [3.75, 1.75, 3.5]);
-/// assert_eq!(median_axis(&m, Axis(1))?.to_vec()?, [5.0, 3.0]);
+/// let x = DeviceVec::from_slice(&Device::best()?, &[9i32, 1, 5, 2, 4, 3])?;
+/// assert_eq!(quantile(&x, 0.9)?, 7.0);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -32,18 +30,39 @@ pub fn quantile<T: Number>(x: impl Data<T>, q: f64) -> Result<T::Real> {
 }
 
 /// [`quantile`] of each lane along an axis, which the result lacks. It does not wait.
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[9i32, 1, 5, 2, 4, 3])?;
+/// assert_eq!(quantile_axis(&m, Axis(0), 0.25)?.to_vec()?, [3.75, 1.75, 3.5]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn quantile_axis<T: Number>(x: impl Data<T>, axis: Axis, q: f64) -> Result<DeviceArray<T::Real>> {
     of_rows::<T>(column(&x).with_last(axis.0)?, q)
 }
 
 /// The [`quantile`] at a half.
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let x = DeviceVec::from_slice(&Device::best()?, &[9i32, 1, 5, 2, 4, 3])?;
+/// assert_eq!(median(&x)?, 3.5);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn median<T: Number>(x: impl Data<T>) -> Result<T::Real> {
     quantile(x, 0.5)
 }
 
 /// The [`quantile_axis`] at a half.
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let m = DeviceArray::from_slice(&Device::best()?, [2, 3], &[9i32, 1, 5, 2, 4, 3])?;
+/// assert_eq!(median_axis(&m, Axis(1))?.to_vec()?, [5.0, 3.0]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn median_axis<T: Number>(x: impl Data<T>, axis: Axis) -> Result<DeviceArray<T::Real>> {
     quantile_axis(x, axis, 0.5)

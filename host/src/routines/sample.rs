@@ -22,7 +22,7 @@ use warpcraft_std::float::Float;
 /// assert!(tokens[0] == 1 && tokens[1] < 2);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use = "it draws nothing until `sample` is called"]
 pub struct Sampler {
     temperature: f64,
@@ -40,16 +40,37 @@ impl Default for Sampler {
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl Sampler {
     /// Divides the logits by this. Zero always gives the greatest.
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, routines::*};
+    /// let logits = DeviceVec::from_slice(&Device::best()?, &[0.0f32, 2.1, 2.0])?;
+    /// assert_eq!(Sampler::default().temperature(0.0).sample(&logits, 42)?.to_vec()?, [1]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn temperature(self, temperature: f64) -> Self {
         Self { temperature, ..self }
     }
 
     /// Keeps only the `k` greatest logits, or all if a row has fewer.
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, routines::*};
+    /// let logits = DeviceVec::from_slice(&Device::best()?, &[0.0f32, 2.1, 2.0])?;
+    /// assert_ne!(Sampler::default().top_k(2).sample(&logits, 42)?.to_vec()?, [0]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn top_k(self, k: usize) -> Self {
         Self { top_k: k, ..self }
     }
 
     /// Keeps only the fewest of the greatest logits whose probabilities add up to `p`, and at least one.
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, routines::*};
+    /// let logits = DeviceVec::from_slice(&Device::best()?, &[0.0f32, 2.1, 2.0])?;
+    /// assert_eq!(Sampler::default().top_p(0.4).sample(&logits, 42)?.to_vec()?, [1]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn top_p(self, p: f64) -> Self {
         Self { top_p: p, ..self }
     }
@@ -58,6 +79,14 @@ impl Sampler {
     /// kind of device, so each call needs a new one.
     ///
     /// A logit of −∞ is never drawn. A row that has only those, or a NaN, gives 0 and an error at the next wait.
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, routines::*};
+    /// let never = f32::NEG_INFINITY;
+    /// let logits = DeviceArray::from_slice(&Device::best()?, [2, 2], &[never, 1.0, 3.0, never])?;
+    /// assert_eq!(Sampler::default().sample(&logits, 42)?.to_vec()?, [1, 0]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn sample<T: Float>(&self, logits: impl Data<T>, seed: u64) -> Result<DeviceArray<u64>> {
         let (&Self { temperature, top_k, top_p }, all) = (self, column(&logits));
         ensure!(

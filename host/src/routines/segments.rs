@@ -112,9 +112,9 @@ fn keys<T, I: IndexType>(x: &impl Data<T>, offsets: &impl Data<I>) -> Result<Dev
 /// ```
 /// # use warpcraft::{prelude::*, routines::*};
 /// let device = Device::best()?;
-/// let (x, offsets) = (DeviceVec::from_slice(&device, &[1u32, 2, 3, 4])?, DeviceVec::from_slice(&device, &[0, 3, 4])?);
+/// let x = DeviceVec::from_slice(&device, &[1u32, 2, 3, 4])?;
+/// let offsets = DeviceVec::from_slice(&device, &[0, 3, 4])?;
 /// assert_eq!(inclusive_scan_segments(&x, &offsets, ops::Sum)?.to_vec()?, [1, 3, 6, 4]);
-/// assert_eq!(exclusive_scan_segments(&x, &offsets, 0, ops::Sum)?.to_vec()?, [0, 1, 3, 0]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -130,7 +130,16 @@ where
     x.inclusive_scan_by_key(keys(&x, &offsets)?, op)
 }
 
-/// An [exclusive scan](Data::exclusive_scan) of each segment. [`inclusive_scan_segments`] has an example.
+/// An [exclusive scan](Data::exclusive_scan) of each segment.
+///
+/// ```
+/// # use warpcraft::{prelude::*, routines::*};
+/// let device = Device::best()?;
+/// let x = DeviceVec::from_slice(&device, &[1u32, 2, 3, 4])?;
+/// let offsets = DeviceVec::from_slice(&device, &[0, 3, 4])?;
+/// assert_eq!(exclusive_scan_segments(&x, &offsets, 0, ops::Sum)?.to_vec()?, [0, 1, 3, 0]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn exclusive_scan_segments<T, D: Data<T>, I: IndexType, R, C>(
     x: D,

@@ -1,6 +1,7 @@
 //! What is computed for each group.
 
 use crate::algorithms::fused::{Fold, Reducer};
+use crate::algorithms::reduce::is_sum;
 use crate::algorithms::reduce::reduce_segments;
 use crate::api::results::{New, own};
 use crate::array::DeviceVec;
@@ -94,7 +95,7 @@ impl<'a> Aggregate<'a> {
             fold: Fold { reducer: Reducer::of::<R, I, O>(), columns: I::SIZES.len() },
             op: Admitted::new(device, op)?,
             in_segments: None,
-            terms: if R::__IS_SUM { terms(&input, TypeId::of::<I>())? } else { None },
+            terms: if is_sum::<R, I::Item>() { terms(&input, TypeId::of::<I>())? } else { None },
             is_indexed: R::__INDEXED,
             input,
         })
@@ -145,22 +146,15 @@ impl<'a> Aggregates<'a, ()> for Count {
 }
 
 /// Implements the trait for the tuple of all the members, and for each shorter one.
-macro_rules! tuples {
-    () => {};
-    ($first:ident $first_types:ident $($member:ident $types:ident)*) => {
-        tuples!(@ $first $first_types $($member $types)*);
-        tuples!($($member $types)*);
-    };
-    (@ $($member:ident $types:ident)*) => {
+macro_rules! tuple {
+    ($($member:ident $types:ident $position:tt)*) => {
         impl<$($member, $types),*> Sealed<($($types,)*)> for ($($member,)*) {}
 
         impl<'a, $($member: Aggregates<'a, $types>, $types),*> Aggregates<'a, ($($types,)*)> for ($($member,)*) {
             type Results = ($($member::Results,)*);
 
-            #[allow(non_snake_case)]
             fn __list(self, device: &'a Device, list: &mut Vec<Aggregate<'a>>) -> Result<()> {
-                let ($($member,)*) = self;
-                $($member.__list(device, list)?;)*
+                $(self.$position.__list(device, list)?;)*
                 Ok(())
             }
 
@@ -171,4 +165,4 @@ macro_rules! tuples {
         }
     };
 }
-tuples!(A CA B CB C CC D CD E CE F CF G CG H CH I CI J CJ K CK L CL);
+crate::__for_each_tuple!(tuple);

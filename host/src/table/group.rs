@@ -53,7 +53,17 @@ pub fn group_by<'a, K: Key<'a>>(key: K) -> GroupBy<'a, K> {
 
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<'a, K: Key<'a>> GroupBy<'a, K> {
-    /// Leaves out the rows where the mask is false. A group with no other rows is not in the result. [`group_by`] has an example.
+    /// Leaves out the rows where the mask is false. A group with no other rows is not in the result.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*, table::*};
+    /// let device = Device::best()?;
+    /// let shop = DeviceVec::from_slice(&device, &[7, 3, 7])?;
+    /// let price = DeviceVec::from_slice(&device, &[2.5f32, 1.0, 9.0])?;
+    /// let (shops, dear) = group_by(&shop).filter(price.lazy().gt(2.0)).aggregate(Count)?;
+    /// assert_eq!((shops.to_vec()?, dear.to_vec()?), (vec![7], vec![2]));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn filter(self, mask: impl Lazy<'a, Item = bool>) -> Self {
         Self { mask: Some(self.mask.into_iter().fold(mask.lazy(), |mask, earlier| earlier & mask)), ..self }
     }
@@ -72,7 +82,17 @@ impl<'a, K: Key<'a>> GroupBy<'a, K> {
         Self { is_order_free: true, ..self }
     }
 
-    /// Each group's key and results, in the order of the keys. A key that is a zero is +0. [`group_by`] has an example.
+    /// Each group's key and results, in the order of the keys. A key that is a zero is +0.
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, table::*};
+    /// let device = Device::best()?;
+    /// let shop = DeviceVec::from_slice(&device, &[7, 3, 7])?;
+    /// let price = DeviceVec::from_slice(&device, &[2.5f32, 1.0, 9.0])?;
+    /// let (shops, (sales, dearest)) = group_by(&shop).aggregate((Count, (&price, ops::Max)))?;
+    /// assert_eq!((shops.to_vec()?, sales.to_vec()?, dearest.to_vec()?), (vec![3, 7], vec![1, 2], vec![1.0, 9.0]));
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn aggregate<A: Aggregates<'a, C>, C>(&self, aggregates: A) -> Result<(K::Columns, A::Results)> {
         let (key, mut list) = (KeyColumns::new(self.columns.as_ref().map_err(Clone::clone)?)?, Vec::new());
         aggregates.__list(key.device, &mut list)?;
@@ -102,8 +122,6 @@ impl<K> fmt::Debug for GroupBy<'_, K> {
 /// # use warpcraft::{prelude::*, table::*};
 /// let x = DeviceVec::from_slice(&Device::best()?, &[5, 2, 5, 5])?;
 /// assert_eq!(unique(&x)?.to_vec()?, [2, 5]);
-/// assert_eq!(unique_counts(&x)?.1.to_vec()?, [1, 3]);
-/// assert_eq!(unique_inverse(&x)?.1.to_vec()?, [1, 0, 1, 1]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -114,12 +132,28 @@ pub fn unique<'a, K: Key<'a>>(key: K) -> Result<K::Columns> {
 }
 
 /// [`unique`], and how often each key stands.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let x = DeviceVec::from_slice(&Device::best()?, &[5, 2, 5, 5])?;
+/// let (keys, counts) = unique_counts(&x)?;
+/// assert_eq!((keys.to_vec()?, counts.to_vec()?), (vec![2, 5], vec![1, 3]));
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn unique_counts<'a, K: Key<'a>>(key: K) -> Result<(K::Columns, DeviceVec<u64>)> {
     group_by(key).aggregate(Count)
 }
 
 /// [`unique`], and for each row the place of its key among those.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let x = DeviceVec::from_slice(&Device::best()?, &[5, 2, 5, 5])?;
+/// let (keys, places) = unique_inverse(&x)?;
+/// assert_eq!((keys.to_vec()?, places.to_vec()?), (vec![2, 5], vec![1, 0, 1, 1]));
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn unique_inverse<'a, K: Key<'a>>(key: K) -> Result<(K::Columns, DeviceVec<u64>)> {
     let Found { keys, inverse, .. } =

@@ -34,10 +34,6 @@ use warpcraft_kernels::table::Answer;
 /// let customers = DeviceVec::from_slice(&device, &[10, 20, 30])?;
 /// let (left, right) = inner_join(&orders, &customers)?;
 /// assert_eq!((left.to_vec()?, right.to_vec()?), (vec![0, 2, 3], vec![1, 0, 1]));
-/// assert_eq!(left_join(&orders, &customers)?.1.to_vec()?, [1, -1, 0, 1]);
-/// assert_eq!(semi_join(&customers, &orders)?.to_vec()?, [0, 1]);
-/// assert_eq!(anti_join(&customers, &orders)?.to_vec()?, [2]);
-/// assert_eq!(is_in(&orders, &customers)?.to_vec()?, [1, 0, 1, 1]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -51,6 +47,16 @@ pub fn inner_join<'a, K: Key<'a>>(
 }
 
 /// [`inner_join`], in which a left row that has no match stands once, with −1 as its right row.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let device = Device::best()?;
+/// let orders = DeviceVec::from_slice(&device, &[20, 99, 10, 20])?;
+/// let customers = DeviceVec::from_slice(&device, &[10, 20, 30])?;
+/// let (left, right) = left_join(&orders, &customers)?;
+/// assert_eq!((left.to_vec()?, right.to_vec()?), (vec![0, 1, 2, 3], vec![1, -1, 0, 1]));
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn left_join<'a, K: Key<'a>>(
     left: K,
@@ -62,18 +68,45 @@ pub fn left_join<'a, K: Key<'a>>(
 }
 
 /// The numbers of the left rows that have a match in an [`inner_join`], each once and in order.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let device = Device::best()?;
+/// let orders = DeviceVec::from_slice(&device, &[20, 99, 10, 20])?;
+/// let customers = DeviceVec::from_slice(&device, &[10, 20, 30])?;
+/// assert_eq!(semi_join(&customers, &orders)?.to_vec()?, [0, 1]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn semi_join<'a, K: Key<'a>>(left: K, right: impl Key<'a, Item = K::Item>) -> Result<DeviceVec<u64>> {
     marked_rows(&KeyColumns::pair(left, right)?, Answer::Present)
 }
 
 /// The numbers of the left rows that have no match in an [`inner_join`], in order.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let device = Device::best()?;
+/// let orders = DeviceVec::from_slice(&device, &[20, 99, 10, 20])?;
+/// let customers = DeviceVec::from_slice(&device, &[10, 20, 30])?;
+/// assert_eq!(anti_join(&customers, &orders)?.to_vec()?, [2]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn anti_join<'a, K: Key<'a>>(left: K, right: impl Key<'a, Item = K::Item>) -> Result<DeviceVec<u64>> {
     marked_rows(&KeyColumns::pair(left, right)?, Answer::Absent)
 }
 
-/// For each row, 1 if its key is among the others, and else 0. [`inner_join`] has an example.
+/// For each row, 1 if its key is among the others, and else 0.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let device = Device::best()?;
+/// let orders = DeviceVec::from_slice(&device, &[20, 99, 10, 20])?;
+/// let customers = DeviceVec::from_slice(&device, &[10, 20, 30])?;
+/// assert_eq!(is_in(&orders, &customers)?.to_vec()?, [1, 0, 1, 1]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn is_in<'a, K: Key<'a>>(key: K, others: impl Key<'a, Item = K::Item>) -> Result<DeviceVec<u8>> {
     let marks = marks(&KeyColumns::pair(key, others)?, Answer::Present)?;

@@ -22,7 +22,7 @@ use warpcraft_std::number::Number;
 /// |---|---|
 /// | `&x`, a view, a slice, or an [`Expr`] of numbers or `bool`s | One column, ascending |
 /// | `(key, Order::Descending)` | The same in that direction |
-/// | `(first, second, ..)`, of up to six keys | Each in turn, where those before are equal |
+/// | `(first, second, ..)`, of up to twelve keys | Each in turn, where those before are equal |
 ///
 /// The columns broadcast to one shape. Where a call takes two keys, both have the same types, and the directions are the first's.
 #[diagnostic::on_unimplemented(
@@ -91,8 +91,8 @@ impl<'a, K: Key<'a>> Key<'a> for (K, Order) {
     }
 }
 
-macro_rules! tuples {
-    ($(($($member:ident $c:tt),*))*) => {$(
+macro_rules! tuple {
+    ($($member:ident $other:ident $position:tt)*) => {
         impl<$($member: Sealed),*> Sealed for ($($member,)*) {}
 
         impl<'a, $($member: Key<'a>),*> Key<'a> for ($($member,)*) {
@@ -100,7 +100,7 @@ macro_rules! tuples {
             type Columns = ($($member::Columns,)*);
 
             fn __list(self, order: Order, list: &mut Vec<(Columns<'a>, KeyFormat)>) -> Result<()> {
-                $(self.$c.__list(order, list)?;)*
+                $(self.$position.__list(order, list)?;)*
                 Ok(())
             }
 
@@ -109,9 +109,9 @@ macro_rules! tuples {
                 unsafe { ($($member::__own(next),)*) }
             }
         }
-    )*};
+    };
 }
-tuples!((A 0)(A 0, B 1)(A 0, B 1, C 2)(A 0, B 1, C 2, D 3)(A 0, B 1, C 2, D 3, E 4)(A 0, B 1, C 2, D 3, E 4, F 5));
+crate::__for_each_tuple!(tuple);
 
 /// Hands new columns of a key to the user.
 ///

@@ -20,12 +20,7 @@ use crate::expr::node::Columns;
 /// let device = Device::best()?;
 /// let city = DeviceVec::from_slice(&device, &[2u32, 1, 2, 1])?;
 /// let age = DeviceVec::from_slice(&device, &[30.5f32, 8.0, 61.0, 8.0])?;
-/// let key = ((&city, Order::Ascending), (&age, Order::Descending));
-/// assert_eq!(argsort_lex(key)?.to_vec()?, [1, 3, 2, 0]);
-/// let (cities, ages) = sort_lex(key)?;
-/// assert_eq!(ages.to_vec()?, [8.0, 8.0, 61.0, 30.5]);
-/// let places = search_sorted_lex((&cities, (&ages, Order::Descending)), (&city, &age), Side::Left)?;
-/// assert_eq!(places.to_vec()?, [3, 0, 2, 0]);
+/// assert_eq!(argsort_lex((&city, (&age, Order::Descending)))?.to_vec()?, [1, 3, 2, 0]);
 /// # Ok::<(), warpcraft::Error>(())
 /// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
@@ -43,7 +38,17 @@ fn argsorted(key: &[KeyColumns<'_>; 1]) -> Result<DeviceVec<u64>> {
     }
 }
 
-/// New columns with the keys in order. [`argsort_lex`] has an example.
+/// New columns with the keys in order.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let device = Device::best()?;
+/// let city = DeviceVec::from_slice(&device, &[2u32, 1, 2, 1])?;
+/// let age = DeviceVec::from_slice(&device, &[30.5f32, 8.0, 61.0, 8.0])?;
+/// let (cities, ages) = sort_lex((&city, (&age, Order::Descending)))?;
+/// assert_eq!((cities.to_vec()?, ages.to_vec()?), (vec![1, 1, 2, 2], vec![8.0, 8.0, 61.0, 30.5]));
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn sort_lex<'a, K: Key<'a>>(key: K) -> Result<K::Columns> {
     let columns = sorted(KeyColumns::of(key)?)?;
@@ -62,7 +67,17 @@ fn sorted(key: KeyColumns<'_>) -> Result<Vec<Scratch>> {
 }
 
 /// For each needle, where it would go among sorted keys. With several columns it reads all those keys, however few the
-/// needles are. [`argsort_lex`] has an example.
+/// needles are.
+///
+/// ```
+/// # use warpcraft::{prelude::*, table::*};
+/// let device = Device::best()?;
+/// let city = DeviceVec::from_slice(&device, &[2u32, 1, 2, 1])?;
+/// let age = DeviceVec::from_slice(&device, &[30.5f32, 8.0, 61.0, 8.0])?;
+/// let (cities, ages) = sort_lex((&city, &age))?;
+/// assert_eq!(search_sorted_lex((&cities, &ages), (&city, &age), Side::Left)?.to_vec()?, [2, 0, 3, 0]);
+/// # Ok::<(), warpcraft::Error>(())
+/// ```
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 pub fn search_sorted_lex<'a, K: Key<'a>>(
     sorted: K,

@@ -4,6 +4,7 @@ use super::group::{canonical, group_by};
 use super::groups::{Sorted, row_numbers};
 use crate::algorithms::common::keys::KeyFormat;
 use crate::algorithms::permute::indexed::gathered;
+use crate::algorithms::reduce::is_sum;
 use crate::algorithms::reduce::partial::{self, Combined};
 use crate::api::offsets::Offsets;
 use crate::api::results::{own, produce, snug};
@@ -34,7 +35,7 @@ pub fn partial_groups<K: Number, V: Number, R: Reduce<V, Output: Pod>>(
     );
     key_column.device.expect_same("the array of values", value_column.device)?;
     // A sum is its own accumulator, so it can take the faster methods, if there is room for their table.
-    if R::__IS_SUM {
+    if is_sum::<R, V>() {
         match group_by(keys).aggregate::<_, [((V,), (R::Output,)); 1]>((values, op)) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
             outcome => return outcome.map(|(keys, sums)| (keys, sums.into_bytes())),

@@ -29,19 +29,44 @@ operations! {
     /// ```
     /// # use warpcraft::{prelude::*, table::*};
     /// let device = Device::best()?;
-    /// let (a, b) = (DeviceVec::from_slice(&device, &[1, 2, 2, 5])?, DeviceVec::from_slice(&device, &[2, 3, 5])?);
+    /// let a = DeviceVec::from_slice(&device, &[1, 2, 2, 5])?;
+    /// let b = DeviceVec::from_slice(&device, &[2, 3, 5])?;
     /// assert_eq!(intersection(&a, &b)?.to_vec()?, [2, 5]);
-    /// assert_eq!(union(&a, &b)?.to_vec()?, [1, 2, 2, 3, 5]);
-    /// assert_eq!(difference(&a, &b)?.to_vec()?, [1, 2]);
-    /// assert_eq!(symmetric_difference(&a, &b)?.to_vec()?, [1, 2, 3]);
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
     intersection: Keep { first: false, second: false, paired: true };
     /// The sorted keys that are in either, each max(m, n) times; see [`intersection`].
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, table::*};
+    /// let device = Device::best()?;
+    /// let a = DeviceVec::from_slice(&device, &[1, 2, 2, 5])?;
+    /// let b = DeviceVec::from_slice(&device, &[2, 3, 5])?;
+    /// assert_eq!(union(&a, &b)?.to_vec()?, [1, 2, 2, 3, 5]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     union: Keep { first: true, second: true, paired: true };
     /// The sorted keys of `a` that are not in `b`, each m − n times; see [`intersection`].
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, table::*};
+    /// let device = Device::best()?;
+    /// let a = DeviceVec::from_slice(&device, &[1, 2, 2, 5])?;
+    /// let b = DeviceVec::from_slice(&device, &[2, 3, 5])?;
+    /// assert_eq!(difference(&a, &b)?.to_vec()?, [1, 2]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     difference: Keep { first: true, second: false, paired: false };
     /// The sorted keys that are in only one of the two, each |m − n| times; see [`intersection`].
+    ///
+    /// ```
+    /// # use warpcraft::{prelude::*, table::*};
+    /// let device = Device::best()?;
+    /// let a = DeviceVec::from_slice(&device, &[1, 2, 2, 5])?;
+    /// let b = DeviceVec::from_slice(&device, &[2, 3, 5])?;
+    /// assert_eq!(symmetric_difference(&a, &b)?.to_vec()?, [1, 2, 3]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     symmetric_difference: Keep { first: true, second: true, paired: false };
 }
 

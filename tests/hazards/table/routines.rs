@@ -60,7 +60,7 @@ pub fn quantiles<T: Number>(t: &Trial) -> Result<()> {
 pub fn tokens(t: &Trial) -> Result<()> {
     let logits = t.amounts::<f32>();
     let (x, greedy) = (t.matrix(&logits)?, Sampler::default().top_p(0.0));
-    for sampler in [greedy, greedy.top_k(2)].into_iter().filter(|_| t.shape[1] > 0) {
+    for sampler in [greedy.clone(), greedy.top_k(2)].into_iter().filter(|_| t.shape[1] > 0) {
         let firsts = of_each(&logits, &lanes(t, 1), |row| stable_order(row, Descending)[0]);
         assert_same_bits(&call!(t, x =>; sampler.sample(x.view(), 1))?.to_vec()?, &firsts);
     }

@@ -74,6 +74,10 @@ impl KernelBuilder {
     ///
     /// They may use the files that are given to [`new`](Self::new), and the dependencies of those. It is quickest to build
     /// those files first.
+    ///
+    /// ```no_run
+    /// warpcraft_build::KernelBuilder::closures().build();
+    /// ```
     pub fn closures() -> Self {
         Self { file: None, dependencies: vec!["warpcraft".into()], debug_assertions: false }
     }
@@ -85,6 +89,11 @@ impl KernelBuilder {
     }
 
     /// Turns on `debug_assertions`. It is otherwise off in every profile, since a failed assertion ends the CUDA context.
+    ///
+    /// ```no_run
+    /// let is_debug = std::env::var("PROFILE").as_deref() == Ok("debug");
+    /// warpcraft_build::KernelBuilder::new("src/kernels.rs").debug_assertions(is_debug).build();
+    /// ```
     pub fn debug_assertions(self, is_on: bool) -> Self {
         Self { debug_assertions: is_on, ..self }
     }

@@ -33,6 +33,7 @@ use std::sync::LazyLock;
 pub use status::last_failure;
 
 /// The file name of the driver's library.
+#[doc(hidden)]
 pub const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 // SAFETY: loading NVIDIA's driver runs only its own initialisers.
@@ -40,6 +41,7 @@ static DRIVER: LazyLock<Result<Library, libloading::Error>> =
     LazyLock::new(|| unsafe { Library::new(LIBRARY) });
 
 /// Loads the driver's library, and gives the system's reason if that fails.
+#[doc(hidden)]
 pub fn load_error() -> Option<String> {
     DRIVER.as_ref().err().map(|error| error.source().unwrap_or(error).to_string())
 }

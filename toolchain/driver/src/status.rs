@@ -24,6 +24,12 @@ mod linked {
 }
 
 /// The code of this thread's last failed call through cust, exactly as the driver gave it.
+///
+/// ```
+/// if cust::init(cust::CudaFlags::empty()).is_err() {
+///     println!("The driver's code was {}", warpcraft_driver::last_failure());
+/// }
+/// ```
 pub fn last_failure() -> u32 {
     // SAFETY: the address is of this thread's own cell, which has no destructor and is never borrowed.
     unsafe { *linked::warpcraft_driver_failure_location() }

@@ -115,8 +115,13 @@ impl<const C: usize> Runs<C> {
     }
 }
 
-/// `offsets` after `steps` strides.
+/// `offsets` after `steps` strides. Inner loops call it, and `array::from_fn` is inlined only by link-time optimisation.
 #[inline(always)]
-pub(crate) fn stepped<const C: usize>(offsets: [isize; C], strides: [isize; C], steps: usize) -> [isize; C] {
-    std::array::from_fn(|c| offsets[c] + steps as isize * strides[c])
+pub(crate) fn stepped<const C: usize>(
+    mut offsets: [isize; C],
+    strides: [isize; C],
+    steps: usize,
+) -> [isize; C] {
+    warpcraft_std::unroll!(c in C => offsets[c] += steps as isize * strides[c]);
+    offsets
 }

@@ -30,6 +30,7 @@ use warpcraft_kernels::reduce::{ReduceAxes, ReduceFinish, ReduceFlat, Reduction}
 use warpcraft_kernels::tuning::{THREADS, WARPS};
 use warpcraft_std::divisor::Divisor;
 use warpcraft_std::global::Global;
+use warpcraft_std::kernel::Ptx;
 
 /// Every axis.
 pub(crate) const ALL_AXES: [bool; MAX_RANK] = [true; MAX_RANK];
@@ -262,4 +263,9 @@ where
     let shared_bytes = if plan.warps > 1 { THREADS * size_of::<R::Acc>() } else { 0 };
     // SAFETY: the piece lies within each row, its parts have partials, and warps that share a row have shared memory.
     unsafe { device.launch_blocks(R::__code(), plan.row_blocks * piece.parts, shared_bytes, &kernel) }
+}
+
+/// Whether the op is a built-in sum, whose accumulator is its result. Safe code can set the hint, but cannot claim built-in code.
+pub(crate) fn is_sum<R: Reduce<T>, T>() -> bool {
+    R::__IS_SUM && matches!(R::__code().ptx, Ptx::BuiltIn)
 }

@@ -2,14 +2,14 @@
 //! code runs only on its device, since it may read a table there.
 
 use super::segments::write_segments;
-use super::{cpu, flat};
+use super::{cpu, flat, is_sum};
 use crate::algorithms::common::cpu::{TASK, for_ranges};
 use crate::algorithms::common::dims::{self, Dim, InOut};
 use crate::array::column::{Column, FlatColumn};
 use crate::array::operands::{FlatOperands, FlatOperandsMut};
 use crate::array::scratch::Scratch;
 use crate::code::launch::admit;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::runtime::device::Device;
 use std::marker::PhantomData;
 use warpcraft_kernels::io::columns::{Columns, MAX_COLUMNS, Pointers, at};
@@ -19,11 +19,17 @@ use warpcraft_kernels::tuning::THREADS;
 use warpcraft_std::global::Global;
 
 /// Room for `len` accumulators, and the pointers of an output that is those.
-pub(crate) fn accumulators<A: Copy>(device: &Device, len: usize) -> Result<(Scratch, Pointers)> {
-    const { assert!(size_of::<A>() > 0, "an accumulator must have a size") };
+pub(crate) fn accumulators<R: Reduce<T>, T>(device: &Device, len: usize) -> Result<(Scratch, Pointers)> {
+    const { assert!(size_of::<R::Acc>() > 0, "an accumulator must have a size") };
+    // The kernels write a sum's result in place of its accumulator.
+    ensure!(
+        is_sum::<R, T>() == R::__IS_SUM,
+        InvalidArgument,
+        "an op that sets the hidden `__IS_SUM` cannot reduce data that comes in parts"
+    );
     let (mut accumulators, mut output) =
-        (Scratch::flat(device, size_of::<A>(), len)?, [Global::NULL; MAX_COLUMNS]);
-    output[0] = accumulators.column_mut().ptr_mut::<A>(device).cast();
+        (Scratch::flat(device, size_of::<R::Acc>(), len)?, [Global::NULL; MAX_COLUMNS]);
+    output[0] = accumulators.column_mut().ptr_mut::<R::Acc>(device).cast();
     Ok((accumulators, output))
 }
 
@@ -33,7 +39,7 @@ pub(crate) fn whole<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: Columns
     input: FlatColumn<'_>,
 ) -> Result<Scratch> {
     let (device, len) = (input.device, input.len());
-    let (total, output) = accumulators::<R::Acc>(device, 1)?;
+    let (total, output) = accumulators::<R, I::Item>(device, 1)?;
     let input = FlatOperands::from(input).pointers::<I>(device);
     // SAFETY: the op goes only to this reduction. The input is one run of `len` elements, and the output one accumulator.
     unsafe {
@@ -59,7 +65,7 @@ pub(crate) fn in_segments<R: Reduce<I::Item, Output = O::Item>, I: Columns, O: C
     input: Column<'_>,
     offsets: Column<'_>,
 ) -> Result<Scratch> {
-    let (totals, output) = accumulators::<R::Acc>(input.device, offsets.len() - 1)?;
+    let (totals, output) = accumulators::<R, I::Item>(input.device, offsets.len() - 1)?;
     // SAFETY: the output has an accumulator for each segment.
     unsafe { write_segments::<R, I, O>(op, &input.into(), offsets, output, true) }.map(|()| totals)
 }

@@ -38,11 +38,25 @@ impl Plan {
     }
 
     /// The number of kernels.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceArray::<f32>::zeros(&Device::best()?, [10, 100])?;
+    /// assert_eq!(x.lazy().softmax(Axis(1)).plan()?.launches(), 1);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn launches(&self) -> usize {
         self.0.len()
     }
 
     /// The bytes that they read and write in all. An element that is broadcast counts once, and tables do not count.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let x = DeviceVec::<f32>::zeros(&Device::best()?, 1000)?;
+    /// assert_eq!((x.lazy() * x.lazy() + 1.0).plan()?.bytes(), 8000);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn bytes(&self) -> usize {
         self.0.iter().flat_map(|launch| [launch.reads, launch.writes]).fold(0, usize::saturating_add)
     }

@@ -30,11 +30,8 @@ impl Device {
     /// ```
     /// # use warpcraft::prelude::*;
     /// let device = Device::best()?;
-    /// device.limit_cached_memory(256 << 20)?;
     /// let x = DeviceVec::<u8>::zeros(&device, 1 << 20)?;
     /// assert!(device.memory_usage()?.used >= x.len());
-    /// drop(x);
-    /// device.release_memory()?;
     /// # Ok::<(), warpcraft::Error>(())
     /// ```
     pub fn memory_usage(&self) -> Result<MemoryUsage> {
@@ -45,13 +42,32 @@ impl Device {
     }
 
     /// Waits for this handle, and gives the GPU's [cached](MemoryUsage::cached) memory back to the driver, so that other libraries can
-    /// have it. The driver takes back only blocks of about 32 MiB in which nothing is used. [`memory_usage`](Self::memory_usage) has an example.
+    /// have it. The driver takes back only blocks of about 32 MiB in which nothing is used.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let device = Device::best()?;
+    /// drop(DeviceVec::<u8>::zeros(&device, 64 << 20)?);
+    /// device.release_memory()?;
+    /// assert!(device.memory_usage()?.cached < 64 << 20);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn release_memory(&self) -> Result<()> {
         self.backend().release_memory()
     }
 
     /// From now on each wait on this GPU gives cached memory back, for as long as that and the used memory are together more than
-    /// `bytes`. It fails no allocation. At first there is no limit. [`memory_usage`](Self::memory_usage) has an example.
+    /// `bytes`. It fails no allocation. At first there is no limit.
+    ///
+    /// ```
+    /// # use warpcraft::prelude::*;
+    /// let device = Device::best()?;
+    /// device.limit_cached_memory(0)?;
+    /// drop(DeviceVec::<u8>::zeros(&device, 64 << 20)?);
+    /// device.synchronize()?;
+    /// assert!(device.memory_usage()?.cached < 64 << 20);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
     pub fn limit_cached_memory(&self, bytes: usize) -> Result<()> {
         self.queue().limit_cached_memory(bytes)
     }
