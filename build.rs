@@ -1,11 +1,11 @@
-//! Compiles the ops and kernels of the examples, tests and benchmark.
+//! Compiles the ops and kernels of the examples and tests.
 
 use std::fs;
 use warpcraft_build::KernelBuilder;
 
 fn main() -> std::io::Result<()> {
     let mut folders = Vec::new();
-    for parent in ["benches", "examples", "tests"] {
+    for parent in ["examples", "tests"] {
         folders.extend(fs::read_dir(parent)?.flatten().map(|entry| entry.path()));
     }
     for file in folders.iter().map(|folder| folder.join("kernels.rs")).filter(|file| file.is_file()) {

@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const RUNS: usize = 3;
 
 /// One kind of code in the project. `NAME` stands for a copy's name, and `MARK` for the number that an edit changes.
@@ -80,7 +80,7 @@ const KINDS: [Kind; 9] = [
 const HOST: &str = "host code";
 
 fn folder() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("edited")
+    Path::new(ROOT).join("target/tmp/edited")
 }
 
 /// Writes the files that differ. The first copy of the kind named `edited` gets `mark`.

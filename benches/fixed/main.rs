@@ -54,7 +54,6 @@ fn options(device: &Device) -> Option<Options> {
             "--table" => options.table = Some(arguments.next()?),
             "--no-peers" => options.peers = false,
             // Cargo adds this one.
-            "--bench" => {}
             word if !word.starts_with('-') => options.words.push(argument),
             _ => return None,
         }

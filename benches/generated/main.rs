@@ -58,7 +58,6 @@ fn options(device: &Device) -> Option<Options> {
             "--table" => options.table = Some(arguments.next()?),
             "--chart" => options.chart = Some(arguments.next()?),
             // Cargo adds this one.
-            "--bench" => {}
             word if families::ALL.iter().any(|family| family.name.contains(word)) => {
                 options.words.push(argument)
             }

@@ -83,7 +83,7 @@ pub fn with_arrays(
     cases: u64,
     test: impl Fn(&mut StdRng, DeviceArray<u32>, ArrayD<u32>) -> Result<()>,
 ) -> Result<()> {
-    (0..if device.is_simulator() { cases } else { 4 * cases }).try_for_each(|seed| {
+    (0..if device.is_gpu() { 4 * cases } else { cases }).try_for_each(|seed| {
         let mut rng = rng(seed);
         let shape = draw_shape(&mut rng, if device.is_simulator() { 12_000 } else { 200_000 });
         println!("seed {seed}: shape {shape:?}");

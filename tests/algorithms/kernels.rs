@@ -327,7 +327,7 @@ impl Reduce<u32> for Niche {
 
 /// Reductions that give 7, and falsely claim the hints of the built-in ones.
 macro_rules! sevens {
-    ($($name:ident: $acc:ty;)*) => {$(
+    ($($name:ident: $acc:ty, $indexed:literal;)*) => {$(
         #[op]
         pub struct $name;
 
@@ -336,7 +336,7 @@ macro_rules! sevens {
             type Acc = $acc;
             type Output = u8;
             const __IS_SUM: bool = true;
-            const __INDEXED: bool = true;
+            const __INDEXED: bool = $indexed;
             fn identity(&self) -> $acc { Zeroable::zeroed() }
             fn map(&self, _: u32) -> $acc { Zeroable::zeroed() }
             fn combine(&self, a: $acc, _: $acc) -> $acc { a }
@@ -344,4 +344,4 @@ macro_rules! sevens {
         }
     )*};
 }
-sevens!(Empty: [u8; 0]; Boasting: [u64; 4];);
+sevens!(Empty: [u8; 0], true; Boasting: [u64; 4], false;);

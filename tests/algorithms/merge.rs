@@ -122,7 +122,7 @@ test_each_number!(numbers_merge_and_are_found: u8 i16 bf16 i32 f32 u64 f64);
 #[test]
 fn needles_are_found_in_tables_of_any_size() {
     on_each_device(|device| {
-        let mut needles = random_bits::<u32>(sized(device, 21_000, 3_000_000), 1);
+        let mut needles = random_bits::<u32>(sized_for_each(device, [21_000, 300_000, 3_000_000]), 1);
         needles[..2].copy_from_slice(&[0, u32::MAX]);
         let ours = DeviceVec::from_slice(device, &needles)?;
         for len in [0, 1, 1023, 1024, 100_003] {

@@ -129,6 +129,11 @@ pub fn sized(device: &Device, simulated: usize, otherwise: usize) -> usize {
     if device.is_simulator() { simulated } else { otherwise }
 }
 
+/// The first of three on the simulator, the second on the CPU, where a test's generic code is not optimised, and the third on a GPU.
+pub fn sized_for_each(device: &Device, [simulated, cpu, gpu]: [usize; 3]) -> usize {
+    if device.is_gpu() { gpu } else { sized(device, simulated, cpu) }
+}
+
 /// 0, 1, 2, and each edge with its two neighbours.
 pub fn around(edges: &[usize]) -> Vec<usize> {
     [0, 1, 2].into_iter().chain(edges.iter().flat_map(|&edge| [edge - 1, edge, edge + 1])).collect()

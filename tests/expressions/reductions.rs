@@ -29,6 +29,9 @@ fn each_built_in_reduction_agrees_with_the_plain_call<T: Number>(device: &Device
     assert_eq!(x.lazy().filter(x.lazy().eq(T::ONE)).reduce(Product)?, Number::ONE);
     assert_eq!(x.lazy().inclusive_scan(Sum)?.to_vec()?, x.inclusive_scan(Sum)?.to_vec()?);
     let range = T::ZERO..6u8.cast();
+    let mut narrow = DeviceVec::<u32>::zeros(x.device(), 3)?;
+    x.lazy().histogram_into(range.clone(), &mut narrow)?;
+    assert_eq!(narrow.cast::<u64>()?.to_vec()?, x.histogram(3, range.clone())?.to_vec()?);
     assert_eq!(x.lazy().histogram(3, range.clone())?.to_vec()?, x.histogram(3, range)?.to_vec()?);
     Ok(())
 }
