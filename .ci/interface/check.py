@@ -17,7 +17,10 @@ from rustdoc import Json
 
 HERE = Path(__file__).resolve().parent
 RELEASED = HERE / "released.txt"
-PACKAGES = ["warpcraft", "warpcraft-build"]
+PACKAGES = [
+    "warpcraft",
+    *(f"warpcraft-{name}" for name in ("build", "candle", "cluster", "cuda-builder", "cudarc", "dlpack", "driver")),
+]
 
 
 def cargo(*arguments: str) -> str:

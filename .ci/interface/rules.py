@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 # Programs import all of these, and of the modules in them, so a new name could clash with their own.
-GLOB_MODULES = ("warpcraft::prelude::", "warpcraft::kernel::")
+GLOB_MODULES = tuple(f"warpcraft::{name}::" for name in ("prelude", "kernel", "expr", "routines", "table", "transfer"))
 
 # Programs extend the array types and every trait with methods of their own, which a new one would shadow.
 ARRAY_TYPES = {
@@ -11,7 +11,7 @@ ARRAY_TYPES = {
     for name in (
         *("ArrayView", "DeviceArray", "DeviceSlice", "DeviceVec", "PinnedVec", "UnifiedVec", "Zip"),
         *("kernel::Atomics", "kernel::Out", "kernel::Scatter", "kernel::Table", "kernel::View"),
-        *("kernel::Shared", "kernel::SharedArray"),
+        *("kernel::Shared", "kernel::SharedArray", "expr::Expr", "expr::Filtered"),
     )
 }
 

@@ -19,10 +19,10 @@ const ARCHIVE: &str = "host/src/code/built_in.ptx.bin";
 const MOST_BYTES: usize = 1_000_000;
 const ARCHITECTURES: [&str; 4] = ["sm_75", "sm_80", "sm_90", "sm_120"];
 const USAGE: &str = "usage: scripts/ptx COMMAND
-  build            compile the built-in kernels and rewrite the archive
+  build            compile the built-in kernels, rewrite the archive, and assemble it
   check            fail if the archive was built from other sources
   assemble [ARCH]  run ptxas on every kernel; fail on a spill or an undefined symbol
-  assemble shared  the same, but the architectures divide the kernels of each large family among them
+  assemble shared  the same, but the architectures divide the kernels among them
   lint             run clippy on the library for the GPU target";
 
 fn build() -> Result {
@@ -108,23 +108,23 @@ fn allowed_spill(kernel: &str, architecture: &str) -> usize {
     }
 }
 
-/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading. If the work `is_shared`, each kernel of a
-/// family that has one for each op goes to one architecture.
+/// Leaves each family's PTX, cubin and ptxas report in `target/ptx`, for reading. If the work `is_shared`, each kernel goes to
+/// one architecture.
 fn assemble(architectures: &[&str], is_shared: bool) -> Result {
     let (bytes, folder) = (fs::read(ARCHIVE)?, Path::new("target/ptx"));
     fs::create_dir_all(folder)?;
-    let mut jobs = Vec::new();
-    for (name, frame) in archive::frames(&bytes) {
+    let (mut jobs, count) = (Vec::new(), architectures.len());
+    for (family, (name, frame)) in archive::frames(&bytes).enumerate() {
         let encoded = io::read_to_string(brotli::Decompressor::new(frame, 0))?;
         let ptx = relative::decode(&encoded);
         fs::write(folder.join(format!("{name}.ptx")), &ptx)?;
         let module = Module::parse(ptx)?;
         let entries = Vec::from_iter(module.entries());
         for (turn, &architecture) in architectures.iter().enumerate() {
-            let share = (is_shared && entries.len() > 100).then(|| {
-                Vec::from_iter(entries.iter().copied().skip(turn).step_by(architectures.len())).join(",")
-            });
-            jobs.push((name, architecture, share));
+            let share = Vec::from_iter(entries.iter().copied().skip((family + turn) % count).step_by(count));
+            if !is_shared || !share.is_empty() {
+                jobs.push((name, architecture, is_shared.then(|| share.join(","))));
+            }
         }
     }
     let spills_of = |(name, architecture, share): (&str, &str, Option<String>)| -> Result<Vec<String>> {
@@ -172,7 +172,7 @@ fn lint() -> Result {
 fn main() -> ExitCode {
     let arguments = Vec::from_iter(env::args().skip(1));
     let outcome = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
-        ["build"] => build(),
+        ["build"] => build().and_then(|()| assemble(&ARCHITECTURES, false)),
         ["check"] => check(),
         ["assemble"] => assemble(&ARCHITECTURES, false),
         ["assemble", "shared"] => assemble(&ARCHITECTURES, true),

@@ -1,0 +1,3 @@
+fn main() {
+    warpcraft_build::KernelBuilder::closures().debug_assertions(true).build();
+}
