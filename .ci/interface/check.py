@@ -19,7 +19,10 @@ HERE = Path(__file__).resolve().parent
 RELEASED = HERE / "released.txt"
 PACKAGES = [
     "warpcraft",
-    *(f"warpcraft-{name}" for name in ("build", "candle", "cluster", "cuda-builder", "cudarc", "dlpack", "driver")),
+    *(
+        f"warpcraft-{name}"
+        for name in ("build", "candle", "cluster", "cuda-builder", "cudarc", "dlpack", "driver")
+    ),
 ]
 
 

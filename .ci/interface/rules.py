@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 # Programs import all of these, and of the modules in them, so a new name could clash with their own.
-GLOB_MODULES = tuple(f"warpcraft::{name}::" for name in ("prelude", "kernel", "expr", "routines", "table", "transfer"))
+GLOB_MODULES = tuple(
+    f"warpcraft::{name}::" for name in ("prelude", "kernel", "expr", "routines", "table", "transfer")
+)
 
 # Programs extend the array types and every trait with methods of their own, which a new one would shadow.
 ARRAY_TYPES = {

@@ -2,7 +2,7 @@
 
 use crate::common::*;
 use crate::kernels::{Corner, Strict, real};
-use std::cell::RefCell;
+use std::sync::Mutex;
 use warpcraft::ErrorKind::{DeviceMismatch, InvalidArgument};
 use warpcraft::{PinnedVec, Result, expr::*, graph::Graph, prelude::*, routines, table, transfer};
 
@@ -77,14 +77,14 @@ fn arrays_stencils_and_rows_replay_like_plain_calls() {
 fn a_call_that_would_wait_is_refused_and_changes_nothing() {
     on_each_device(|device| {
         let mut x = DeviceVec::from_slice(device, &[2u32, 1])?;
-        let pinned = RefCell::new(PinnedVec::zeros(device, 2)?);
-        type Call<'a> = &'a dyn Fn(DeviceSliceMut<'_, u32>) -> Result<()>;
+        let pinned = Mutex::new(PinnedVec::zeros(device, 2)?);
+        type Call<'a> = &'a (dyn Fn(DeviceSliceMut<'_, u32>) -> Result<()> + Sync);
         let waits: [Call<'_>; 9] = [
             &|x| x.sum().map(drop),
             &|x| x.to_vec().map(drop),
             &|mut x| x.copy_from(&[5, 6]),
             &|x| table::unique(&x).map(drop),
-            &|x| transfer::start_download(x, &mut pinned.borrow_mut()).map(drop),
+            &|x| transfer::start_download(x, &mut pinned.lock().unwrap()).map(drop),
             &|_| device.synchronize(),
             &|_| device.fork().map(drop),
             &|x| Graph::record(device, x, |_| Ok(())).map(drop),
@@ -99,14 +99,14 @@ fn a_call_that_would_wait_is_refused_and_changes_nothing() {
             );
             assert_eq!(x.to_vec()?, [2, 1]);
         }
-        let cell = RefCell::new(x.try_clone()?);
+        let cell = Mutex::new(x.try_clone()?);
         assert_error(
-            Graph::record(device, &mut x, |_| cell.borrow_mut().sort()),
+            Graph::record(device, &mut x, |_| cell.lock().unwrap().sort()),
             InvalidArgument,
             &["not among its data"],
         );
         assert_error(
-            Graph::record(device, &mut x, |x| x.copied().map(|new| _ = cell.replace(new))),
+            Graph::record(device, &mut x, |x| x.copied().map(|new| *cell.lock().unwrap() = new)),
             InvalidArgument,
             &["outlives"],
         );
@@ -146,14 +146,14 @@ fn other_threads_go_on_and_a_bad_index_is_reported() {
 fn a_gpu_graph_holds_what_a_cell_lets_go_of_and_reuses_its_temporaries() -> Result<()> {
     let Some(device) = gpu().map(|gpu| gpu.fork()).transpose()? else { return Ok(()) };
     let (len, used) = (1 << 20, || warpcraft::__private::memory_used(&device).0);
-    let cell = RefCell::new(UnifiedVec::filled(&device, len, 1u32)?);
+    let cell = Mutex::new(UnifiedVec::filled(&device, len, 1u32)?);
     let mut graph = Graph::record(&device, DeviceVec::zeros(&device, len)?, |mut out| {
-        (0..10).try_for_each(|_| cell.borrow().map(ops::Neg)?.map_into(ops::Neg, &mut out))
+        (0..10).try_for_each(|_| cell.lock().unwrap().map(ops::Neg)?.map_into(ops::Neg, &mut out))
     })?;
     assert_eq!(used(), 3 * 4 * len);
-    assert_error(cell.borrow_mut().as_mut_slice(), InvalidArgument, &["graph uses it"]);
-    assert_error(cell.borrow_mut().move_to(&device.fork()?), InvalidArgument, &["graph uses it"]);
-    cell.replace(UnifiedVec::zeros(&device, 0)?);
+    assert_error(cell.lock().unwrap().as_mut_slice(), InvalidArgument, &["graph uses it"]);
+    assert_error(cell.lock().unwrap().move_to(&device.fork()?), InvalidArgument, &["graph uses it"]);
+    *cell.lock().unwrap() = UnifiedVec::zeros(&device, 0)?;
     graph.replay()?;
     assert_eq!((graph.data().sum()?, used()), (len as u64, 3 * 4 * len));
     drop(graph);

@@ -3,7 +3,7 @@
 use crate::common::*;
 use std::process::Command;
 use warpcraft::kernel::*;
-use warpcraft::{closure, expr::*, prelude::*};
+use warpcraft::{closure, expr::*, graph::Graph, prelude::*};
 
 #[op]
 struct Stray;
@@ -14,6 +14,16 @@ impl Map<u8> for Stray {
 
     fn apply(&self, x: u8) -> u8 {
         x + 1
+    }
+}
+
+#[op]
+impl Stencil<u8, 1> for Stray {
+    type Output = u8;
+    const REACH: [usize; 1] = [1];
+
+    fn at(&self, p: impl Window<u8, 1>) -> u8 {
+        p.get([1])
     }
 }
 
@@ -78,4 +88,15 @@ fn the_strict_simulator_refuses_every_call_and_the_cpu_says_nothing() {
     );
     let [printed, warnings] = said("cpu", "1");
     assert_eq!((printed.matches("Ok(())").count(), &*warnings), (6, ""), "{printed}");
+}
+
+#[test]
+fn a_graph_on_the_cpu_records_a_stencil() -> warpcraft::Result<()> {
+    let x = DeviceArray::from_slice(&Device::cpu(), [3], &[1u8, 2, 3])?;
+    let mut graph = Graph::record(x.device(), x.try_clone()?, |out| {
+        x.stencil(Stray, Edge::Clamp).realize_into(Schedule::default(), out)
+    })?;
+    graph.replay()?;
+    assert_eq!(graph.data().to_vec()?, [2, 3, 3]);
+    Ok(())
 }

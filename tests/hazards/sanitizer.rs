@@ -6,8 +6,7 @@ use crate::kernels::{Corner, real};
 use crate::table::{self, OF_FLOATS, OF_OPS};
 use crate::trial::{Placing, Trial};
 use warpcraft::__private::Limits;
-use warpcraft::Result;
-use warpcraft::prelude::*;
+use warpcraft::{Result, expr::*, prelude::*, table::*};
 
 /// The plans for large inputs start early.
 fn small(limits: &mut Limits) {
@@ -87,6 +86,36 @@ fn the_kernels_for_long_segments_and_for_counting() -> Result<()> {
             keys.sort();
             assert_eq!(ours.to_vec()?, keys);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_kernels_for_transposed_tiles() -> Result<()> {
+    for device in limited_devices(|limits| (limits.multiprocessors, limits.tuning.direct_copy_below) = (2, 0))
+    {
+        for shape @ [rows, columns] in [[64, 68], [67, 69], [1500, 3]] {
+            let table = DeviceVec::<u32>::arange(&device, rows * columns)?;
+            let wanted = Vec::from_iter((0..table.len()).map(|i| (i % rows * columns + i / rows) as u32));
+            assert_eq!(table.view(shape)?.transpose()?.to_vec()?, wanted);
+            assert_eq!((table.view(shape)?.t().lazy() + 1 - 1).eval()?.to_vec()?, wanted);
+        }
+    }
+    Ok(())
+}
+
+/// Few groups are folded, more are added by atomics, and the most are sorted.
+#[test]
+fn each_method_of_grouping() -> Result<()> {
+    let changes: [fn(&mut Limits); 3] =
+        [|_| (), |limits| limits.tuning.most_folded = 0, |limits| limits.tuning.most_hashed = 1];
+    for device in changes.into_iter().flat_map(limited_devices) {
+        let rows = DeviceVec::<u32>::arange(&device, 1100)?;
+        let aggregates = (Count, (rows.lazy() * 2, ops::Sum), (&rows, ops::Max));
+        let (keys, (counts, sums, lasts)) = group_by(rows.lazy() / 100).aggregate(aggregates)?;
+        assert_eq!((keys.to_vec()?, counts.to_vec()?), (Vec::from_iter(0..11), vec![100; 11]));
+        assert_eq!(sums.to_vec()?, Vec::from_iter((0..11).map(|key| 20_000 * key + 9900)));
+        assert_eq!(lasts.to_vec()?, Vec::from_iter((0..11).map(|key| 100 * key + 99)));
     }
     Ok(())
 }

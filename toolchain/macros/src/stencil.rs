@@ -51,7 +51,7 @@ pub(crate) fn kernels(
     let (input, rank, lifetimes) = (&arguments.args[0], &arguments.args[1], item.generics.lifetimes());
     let output = quote!(<#static_op as ::warpcraft::kernel::Stencil #arguments>::Output);
     let numbers = Vec::from_iter((0..followers.len()).map(|number| number.to_string()));
-    let checks_reach = embed::text(name).is_none_or(|ptx| ptx.contains(REACH_CHECK_MARKER));
+    let checks_reach = embed::text(name).is_some_and(|ptx| ptx.contains(REACH_CHECK_MARKER));
     let entries = |emit| quote!(#private::stencil_entries!(#emit, #name, #static_op, #input, #rank #(, #numbers => #followers)*););
     // `at` is generic, so the probe is the smallest kernel that calls it.
     let direct = |op: &Type, input: &dyn ToTokens| quote!(<#private::Direct<#op, #input, { #rank }> as #private::Kernel>::run);
