@@ -99,6 +99,24 @@ fn a_lookup_out_of_range_gives_zero_and_an_error_at_the_next_wait() {
 }
 
 #[test]
+fn a_lookup_with_a_default_reports_nothing() {
+    on_each_device(|device| {
+        let device = device.fork()?;
+        let (table, indices) =
+            (DeviceVec::<u16>::arange(&device, 3)?, DeviceVec::from_slice(&device, &[2i8, -1, 3, -128, 0])?);
+        for len in 0..=3 {
+            let wanted = [2, -1, 3, -128, 0].map(|i| if (0..len as i32).contains(&i) { i as u16 } else { 9 });
+            assert_eq!(indices.lazy().lookup_or(table.slice(..len)?, 9).eval()?.to_vec()?, wanted);
+        }
+        let doubled = indices.lazy().cast::<u16>() * 2;
+        assert_eq!(indices.lazy().lookup_or(&table, doubled).eval()?.to_vec()?, [2, 65_534, 6, 65_280, 0]);
+        let matrix = DeviceArray::<u16>::zeros(&device, [0, 2])?;
+        assert_error(indices.lazy().lookup_or(&matrix, 9).eval(), Shape, &["one axis"]);
+        Ok(())
+    })
+}
+
+#[test]
 fn an_op_that_panics_is_a_trap() {
     for device in [Device::cpu(), Device::simulator()] {
         let x = DeviceVec::<u8>::arange(&device, 9).unwrap();

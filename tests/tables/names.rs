@@ -74,7 +74,7 @@ fn run(device: &Device) -> Result<BTreeSet<String>> {
         x.as_view().reverse_axis(Axis(0))?.copied() => "[1, 4, 1, 3]";
         x.gather(Expr::uniform(device, [4], 0..u64::MAX, 1).eval()?.argsort()?) => "[1, 4, 3, 1]";
         y.gather(&i) => "[40, 10, 30, 20]";
-        x.update(|x| mask.lazy().ne(0).if_else(i.lazy().lookup(&y), &x)) => "[40, 1, 30, 1]";
+        x.update(|x| mask.lazy().ne(0).if_else(i.lazy(), -1).lookup_or(&y, x)) => "[40, 1, 30, 1]";
         x.scatter(&i, &y) => "[20, 40, 30, 10]";
         x.scatter(i.select_masked(&mask)?, y.select_masked(&mask)?) => "[3, 1, 30, 10]";
         x.scatter_add(&i, &y) => "[23, 41, 34, 11]";
@@ -91,6 +91,7 @@ fn run(device: &Device) -> Result<BTreeSet<String>> {
         m.reduce_axis(Axis(0), ops::Sum) => "[7, 2]";
         (x.lazy() * x.lazy()).sum() => "27";
         (x.lazy() * y.lazy()).sum() => "210";
+        (m.lazy() * y.slice(..2)?.lazy()).reduce_axis(Axis(1), ops::Sum).eval() => "[50, 60]";
         x.argmax() => "2";
         (x.lazy().reduce_all(ops::ArgMin), x.lazy().reduce_all(ops::ArgMax)).lazy().eval() => "([1], [2])";
         x.lazy().eq(1).count() => "2";

@@ -41,6 +41,10 @@ use warpcraft_std::number::Number;
 /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). After these, all data is as it was. A call that waits also
 /// reports [faults in earlier work](Device::synchronize).
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not device data of type `{T}`",
+    note = "copy host data over with `DeviceVec::from_slice`, and run an expression with `eval`"
+)]
 pub trait Data<T>: Source<Item = T> {
     /// The device that it is on.
     fn device(&self) -> &Device {

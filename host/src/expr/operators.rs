@@ -16,7 +16,7 @@ use warpcraft_std::number::Number;
 /// sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither a `{T}` nor an expression of those",
-    note = "make device data an expression with `lazy`, and change an expression's type with `cast`"
+    note = "write a float as `2.0`, make device data an expression with `lazy`, and change an expression's type with `cast`"
 )]
 pub trait Operand<'a, T>: Sized + Sealed<'a, T> {}
 

@@ -1,7 +1,7 @@
 //! Where an expression's elements come from.
 
 use super::node::{Age, Columns, Node, Nodes, What, checked_shape};
-use super::{Expr, Integer, Scalar};
+use super::{Expr, Integer, Operand, Scalar};
 use crate::algorithms::fused::Array;
 use crate::api::check;
 use crate::array::layout::{Axis, Layout};
@@ -206,7 +206,7 @@ impl<'a, I: Integer> Expr<'a, I> {
     /// The element of a table of one axis at each of these indices.
     ///
     /// An index that is out of range gives zero, and an error at the next wait, as in [`gather`](crate::Data::gather). That holds
-    /// even where `if_else` or `filter` drops the element, so [`clamp`](Self::clamp) such indices.
+    /// even where `if_else` or `filter` drops the element, so use [`lookup_or`](Self::lookup_or) for such indices.
     ///
     /// ```
     /// # use warpcraft::{expr::*, prelude::*};
@@ -223,6 +223,35 @@ impl<'a, I: Integer> Expr<'a, I> {
             2 => self.look_up::<u16, T>(table.columns()?),
             4 => self.look_up::<u32, T>(table.columns()?),
             _ => self.look_up::<u64, T>(table.columns()?),
+        })
+    }
+
+    /// Like [`lookup`](Self::lookup), but an index that is out of range, such as a left join's −1, gives `default` and no error.
+    ///
+    /// ```
+    /// # use warpcraft::{expr::*, prelude::*};
+    /// let device = Device::best()?;
+    /// let rates = DeviceVec::from_slice(&device, &[0.5f32, 2.0])?;
+    /// let kinds = DeviceVec::from_slice(&device, &[1, -1, 2])?;
+    /// assert_eq!(kinds.lazy().lookup_or(&rates, 9.0).eval()?.to_vec()?, [2.0, 9.0, 9.0]);
+    /// # Ok::<(), warpcraft::Error>(())
+    /// ```
+    pub fn lookup_or<T: Number>(
+        &self,
+        table: impl Lazy<'a, Item = T>,
+        default: impl Operand<'a, T>,
+    ) -> Expr<'a, T> {
+        let (table, index) = (table.lazy(), self.cast::<u64>());
+        Expr::or_mistake(|| {
+            let len = table.columns()?.nodes[0].shape.iter().product::<usize>() as u64;
+            let is_within = index.lt(len);
+            let found = is_within.if_else(&index, 0).lookup(&table);
+            found.columns()?;
+            Ok(if len == 0 {
+                is_within.if_else(T::zeroed(), default)
+            } else {
+                is_within.if_else(found, default)
+            })
         })
     }
 

@@ -243,7 +243,9 @@ fn check(
     let report = match outcome {
         Ok(()) => return !headroom::is_exhausted(),
         Err(Clash::NoMemory) => return false,
-        Err(Clash::Unwritten) => format!("reads shared memory that nothing wrote, at {site}"),
+        Err(Clash::Unwritten) => format!(
+            "reads shared memory that nothing wrote, at {site}; the index is wrong, or a barrier is missing"
+        ),
         Err(Clash::Race(old)) => format!(
             "is in a race in {} memory: it {} at {site} what {} {} at {}, with no barrier or fence between",
             if shared { "shared" } else { "global" },

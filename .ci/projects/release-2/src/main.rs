@@ -28,6 +28,7 @@ fn expressions(device: &Device) -> Result<()> {
     assert_eq!((twice.to_vec()?, is_even.to_vec()?), (vec![2, 8, 6, 16], vec![0, 1, 0, 1]));
     assert_eq!((&x, -x.lazy()).lazy().reduce(ops::Dot)?, -30);
     assert_eq!(sum.reduce_axis(Axis(0), ops::Sum).eval()?.to_vec()?, [4, 12]);
+    assert_eq!(x.lazy().lookup_or(&x, 0).sum()?, 9);
 
     let (mut a, mut b) = (DeviceVec::zeros(device, 4)?, DeviceVec::zeros(device, 4)?);
     (x.lazy() << 1, x.lazy().cast::<f32>()).lazy().eval_into(zip((&mut a, &mut b)))?;

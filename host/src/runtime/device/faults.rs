@@ -62,7 +62,7 @@ impl Mailbox {
                 };
                 error!(
                     InvalidArgument,
-                    "a gather, scatter or lookup skipped index {index}, which is out of range for length {limit}"
+                    "a gather, scatter or lookup since the last wait skipped index {index}, which is out of range for length {limit}"
                 )
             }
             Fault::Offset => error!(
