@@ -36,8 +36,10 @@ def cargo(*arguments: str) -> str:
     return subprocess.check_output(command, cwd=HERE, env=os.environ | settings, text=True)
 
 
-def crate_name(package: str) -> str:
-    return package.replace("-", "_")
+def crate_name(package: Json) -> str:
+    return next(
+        str(target["name"]) for target in package["targets"] if target["kind"] in (["lib"], ["proc-macro"])
+    )
 
 
 def with_dependencies(name: str, workspace: dict[str, Json]) -> set[str]:
@@ -47,7 +49,7 @@ def with_dependencies(name: str, workspace: dict[str, Json]) -> set[str]:
 
 
 def features(package: Json) -> set[str]:
-    root, table = crate_name(package["name"]), package["features"]
+    root, table = crate_name(package), package["features"]
     lines = {f"{root} has the feature {feature}" for feature in table}
     return lines | {f"{root} has the feature {feature} by default" for feature in table.get("default", [])}
 
@@ -57,8 +59,10 @@ def current_lines(released: set[str]) -> set[str]:
     workspace = {package["name"]: package for package in metadata["packages"]}
     names = sorted({name for root in PACKAGES for name in with_dependencies(root, workspace)})
     cargo("doc", "--quiet", "--no-deps", "--all-features", *(f"--package={name}" for name in names))
-    files = [Path(metadata["target_directory"], "doc", f"{crate_name(name)}.json") for name in names]
-    interface = Interface(files, map(crate_name, PACKAGES), subjects(released))
+    files = [
+        Path(metadata["target_directory"], "doc", f"{crate_name(workspace[name])}.json") for name in names
+    ]
+    interface = Interface(files, (crate_name(workspace[name]) for name in PACKAGES), subjects(released))
     lines = interface.lines()
     if unlisted := sorted("::".join(key.path) for key in interface.unlisted):
         sys.exit(f"Public signatures show {', '.join(unlisted)}; add each to host/src/bounds.rs.")

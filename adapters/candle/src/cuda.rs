@@ -11,7 +11,7 @@ use std::sync::Arc;
 use warpcraft::__private::adapters::on_stream;
 use warpcraft::{Device, DeviceSlice, DeviceSliceMut};
 
-pub trait Stored: CudaDType + DeviceRepr {}
+pub trait Sealed: CudaDType + DeviceRepr {}
 
 /// The handles that a thread keeps. Each holds its stream, and a few megabytes of scratch.
 const KEPT: usize = 8;

@@ -6,17 +6,17 @@ use warpcraft::{
 };
 
 /// The element types that both libraries have. This trait is sealed.
-pub trait Element: Number + WithDType + Stored {}
+pub trait Element: Number + WithDType + Sealed {}
 
 #[cfg(feature = "cuda")]
-pub use crate::cuda::Stored;
+pub use crate::cuda::Sealed;
 #[cfg(not(feature = "cuda"))]
-pub trait Stored {}
+pub trait Sealed {}
 
 macro_rules! elements {
     ($($type:ty),*) => {$(
         impl Element for $type {}
-        impl Stored for $type {}
+        impl Sealed for $type {}
     )*};
 }
 elements!(u8, u32, i16, i32, i64, bf16, f16, f32, f64);

@@ -92,7 +92,7 @@ impl<T: Scalar> Expr<'_, T> {
 
 #[cfg_attr(any(feature = "nvtx", feature = "tracing"), warpcraft_macros::named_calls)]
 impl<T: Number> Expr<'_, T> {
-    /// [`Data::histogram`](crate::Data::histogram) of the elements, which are stored nowhere.
+    /// [`Data::histogram`] of the elements, which are stored nowhere.
     ///
     /// ```
     /// # use warpcraft::{expr::*, prelude::*};
