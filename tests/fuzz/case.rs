@@ -166,6 +166,7 @@ impl Case {
     fn operand<T: Element>(&mut self, shape: &[usize], values: &[T], may_repeat: bool) -> Result<Operand<T>> {
         let layout = Layout::random(&mut self.rng, shape, may_repeat);
         self.note(type_name::<T>(), &layout);
+        assert!(layout.room < 32 * LARGEST, "the fuzzer drew an array that would exhaust the memory");
         let background = self.bits(layout.room);
         Operand::new(&self.device, layout, background, values)
     }

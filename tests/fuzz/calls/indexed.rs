@@ -22,7 +22,8 @@ fn picks<I: Plain>(case: &mut Case, distinct: bool) -> Result<Picks<I>> {
     let (rank, most) = (case.pick(&[0, 0, 1, 2]), case.up_to(case.size));
     let row = case.shape_of(rank, most);
     let row_len = row.iter().product::<usize>();
-    let most = case.size / row_len.max(1);
+    // An empty row has strides too.
+    let most = case.size / row.iter().map(|&len| len.max(1)).product::<usize>();
     let rows = if case.rng.random() { most } else { case.up_to(most) };
     let rank = case.pick(&[1, 1, 2]);
     let shape = case.shape_of(rank, if distinct { rows } else { most });
