@@ -4,7 +4,8 @@ OBJECTS = $(OUT)-objects/$(ARCH)
 FAMILIES = $(filter-out raft,$(notdir $(basename $(wildcard generated/*.cu))))
 FLAGS_newest = -I $(CCCL)
 
-all: $(foreach version,newest toolkit,$(OUT)/generated-$(version) $(OUT)/cub-$(version)) $(OUT)/generated-raft
+# RAFT takes longest, so it starts first.
+all: $(OUT)/generated-raft $(foreach version,newest toolkit,$(OUT)/generated-$(version) $(OUT)/cub-$(version))
 
 # The two libraries that RAFT needs go beside the program.
 RAFT_LIBRARIES = $(RAFT)/librmm/lib64/librmm.so $(RAFT)/rapids_logger/lib64/librapids_logger.so
