@@ -25,4 +25,5 @@ pub use crate::runtime::device::adapters;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use crate::runtime::device::hooks::{
     RadixPath, SortPath, limited_gpu, limited_simulator, memory_used, refusing_allocation, sort_paths,
+    unlaunched_kernels,
 };

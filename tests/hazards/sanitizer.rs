@@ -1,29 +1,49 @@
 //! Each kernel of the library, on inputs that are small enough for compute-sanitizer's racecheck.
-//! `dist/run sanitize` runs them so.
+//! `dist/run sanitize` runs them so. A new built-in kernel or fragment fails the test until a case launches it.
 
 use crate::common::*;
 use crate::kernels::{Corner, real};
 use crate::table::{self, OF_FLOATS, OF_OPS};
 use crate::trial::{Placing, Trial};
-use warpcraft::__private::Limits;
+use warpcraft::__private::{Limits, unlaunched_kernels};
 use warpcraft::{Result, expr::*, prelude::*, table::*};
+
+#[test]
+fn every_kernel_runs() {
+    if limited_devices(small).is_empty() {
+        return say_skipped("the CPU launches no kernels");
+    }
+    let (outcome, unlaunched) = unlaunched_kernels(|| {
+        every_algorithm();
+        the_kernels_for_long_or_strided_rows();
+        the_kernels_in_which_blocks_share_a_row();
+        the_kernels_for_few_keys_and_for_buckets();
+        the_kernels_for_long_segments_and_for_counting()?;
+        the_kernels_for_many_segments()?;
+        top_k_by_chunks();
+        the_kernels_for_transposed_tiles()?;
+        each_method_of_grouping()?;
+        a_stencil_with_no_room_for_tiles()
+    });
+    outcome.unwrap();
+    assert!(unlaunched.is_empty(), "no case launches {unlaunched:?}");
+}
 
 /// The plans for large inputs start early.
 fn small(limits: &mut Limits) {
     (limits.multiprocessors, limits.tuning.local_sort_from, limits.tuning.small_below) = (2, 0, 0);
-    limits.tuning.sample_sort_below = 0;
+    (limits.tuning.sample_sort_below, limits.tuning.top_k_split_above) = (0, 64);
 }
 
-#[test]
 fn every_algorithm() {
     for device in limited_devices(small) {
         table::run(&Trial::new(&device, [64, 68], Placing::Aligned), OF_FLOATS.iter().chain(OF_OPS));
     }
 }
 
-#[test]
 fn the_kernels_for_long_or_strided_rows() {
-    let cases: [(_, _, &[&str]); 3] = [
+    let cases: [(_, _, &[&str]); 4] = [
+        ([1, 13_001], Placing::Offset, &["merge_by", "top_k of f32", "quantiles of f32"]),
         (
             [2, 13_001],
             Placing::Aligned,
@@ -40,15 +60,15 @@ fn the_kernels_for_long_or_strided_rows() {
     }
 }
 
-#[test]
-fn the_kernel_in_which_blocks_share_a_row() {
+fn the_kernels_in_which_blocks_share_a_row() {
     for device in limited_devices(|limits| limits.multiprocessors = 16) {
-        let rows = OF_FLOATS.iter().filter(|(name, _)| name.starts_with("formula_of_rows"));
-        table::run(&Trial::new(&device, [1, 17_001], Placing::Aligned), rows);
+        for (len, start) in [(33_001, "formula_of_rows"), (66_001, "quantiles")] {
+            let rows = OF_FLOATS.iter().filter(|(name, _)| name.starts_with(start));
+            table::run(&Trial::new(&device, [1, len], Placing::Aligned), rows);
+        }
     }
 }
 
-#[test]
 fn the_kernels_for_few_keys_and_for_buckets() {
     let few =
         limited_devices(|limits| limits.tuning.few_keys = 1 << 20).into_iter().map(|device| (device, 100));
@@ -63,7 +83,6 @@ fn the_kernels_for_few_keys_and_for_buckets() {
 }
 
 /// With one level, the sort of the longest segment ends by enumeration.
-#[test]
 fn the_kernels_for_long_segments_and_for_counting() -> Result<()> {
     for levels in [1, 3] {
         let change = |limits: &mut Limits| {
@@ -90,7 +109,23 @@ fn the_kernels_for_long_segments_and_for_counting() -> Result<()> {
     Ok(())
 }
 
-#[test]
+fn the_kernels_for_many_segments() -> Result<()> {
+    for device in limited_devices(small) {
+        let mut keys = DeviceVec::from_slice(&device, &[2u32, 1].repeat(4100))?;
+        let offsets = Vec::from_iter((0..=8200u32).step_by(2));
+        keys.sort_segments(DeviceVec::from_slice(&device, &offsets)?, Order::Ascending)?;
+        assert_eq!(keys.to_vec()?, [1, 2].repeat(4100));
+    }
+    Ok(())
+}
+
+fn top_k_by_chunks() {
+    for device in limited_devices(|limits| limits.tuning.top_k_in_blocks = 0) {
+        let top_k = OF_FLOATS.iter().filter(|(name, _)| name.starts_with("top_k"));
+        table::run(&Trial::new(&device, [3, 101], Placing::Aligned), top_k);
+    }
+}
+
 fn the_kernels_for_transposed_tiles() -> Result<()> {
     for device in limited_devices(|limits| (limits.multiprocessors, limits.tuning.direct_copy_below) = (2, 0))
     {
@@ -105,7 +140,6 @@ fn the_kernels_for_transposed_tiles() -> Result<()> {
 }
 
 /// Few groups are folded, more are added by atomics, and the most are sorted.
-#[test]
 fn each_method_of_grouping() -> Result<()> {
     let changes: [fn(&mut Limits); 3] =
         [|_| (), |limits| limits.tuning.most_folded = 0, |limits| limits.tuning.most_hashed = 1];
@@ -120,7 +154,6 @@ fn each_method_of_grouping() -> Result<()> {
     Ok(())
 }
 
-#[test]
 fn a_stencil_with_no_room_for_tiles() -> Result<()> {
     for device in limited_devices(|limits| limits.shared_bytes = 0) {
         let level = DeviceArray::filled(&device, [5, 7], real(1))?;

@@ -4,6 +4,7 @@ use crate::error::{Result, ensure};
 use crate::runtime::backend::{Entry, Geometry, Launch};
 use crate::runtime::device::Device;
 use crate::runtime::device::Id;
+use crate::runtime::device::hooks::record_launch;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 use warpcraft_kernels::registry::for_each_entry;
@@ -83,6 +84,7 @@ impl Device {
         if geometry.block_count() == 0 {
             return Ok(());
         }
+        record_launch(|| vec![K::NAME]);
         let shared = AssumeSync(kernel);
         // SAFETY: the kernel is sound with these arguments, and a back end calls this once for each thread of the launch.
         let thread = &|| unsafe { shared.get().run_on_host() };

@@ -1,12 +1,13 @@
 //! Launches spliced code.
 
-use super::Spliced;
 use super::interpret::Thread;
+use super::{Instruction, Spliced};
 use crate::code::launch::AssumeSync;
 use crate::code::launch::OnHost;
 use crate::error::Result;
 use crate::runtime::backend::{Entry, Geometry, Launch, Module};
 use crate::runtime::device::Device;
+use crate::runtime::device::hooks::record_launch;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
@@ -44,6 +45,16 @@ pub fn spliced_ptx<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
     (outcome, RECORDED.replace(outer).unwrap_or_default())
 }
 
+/// The names of the fragments that a body calls.
+fn fragments(body: &[Instruction]) -> Vec<&'static str> {
+    let within = |instruction: &Instruction| match instruction {
+        Instruction::Call { routine, .. } => vec![routine.entry().name],
+        Instruction::If { body, .. } | Instruction::Repeat { body, .. } => fragments(body),
+        _ => Vec::new(),
+    };
+    body.iter().flat_map(within).collect()
+}
+
 impl Loaded {
     pub(crate) fn new(spliced: Spliced) -> Self {
         Self { spliced, module: OnceLock::new() }
@@ -60,6 +71,7 @@ impl Loaded {
         arguments: &Arguments<'_>,
     ) -> Result<()> {
         let Spliced::Kernel { program, .. } = &self.spliced else { panic!("it stands for loads") };
+        record_launch(|| fragments(&program.body));
         // SAFETY: the program is sound with these arguments, and a back end calls this once for each thread.
         unsafe {
             self.queue(device, geometry, None, arguments, &|| Thread::new(program, arguments).run(0, &mut []))
@@ -79,6 +91,7 @@ impl Loaded {
         arguments: &Arguments<'_>,
     ) -> Result<()> {
         let Spliced::Loads { size, programs, .. } = &self.spliced else { panic!("it is a whole kernel") };
+        record_launch(|| vec![K::NAME]);
         let compute = |offset: usize, result: &mut [u8]| {
             let (_, program) =
                 programs.iter().find(|(bytes, _)| *bytes == result.len()).expect("each load has a program");

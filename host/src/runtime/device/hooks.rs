@@ -5,7 +5,9 @@ use crate::error::Result;
 use crate::runtime::backend::host::Simulation;
 use crate::runtime::backend::{self, Limits};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
+use warpcraft_kernels::registry::for_each_entry;
 use warpcraft_kernels::tuning::Shape;
 
 /// A simulator with its limits changed.
@@ -97,5 +99,25 @@ pub(crate) fn record_sort(path: impl FnOnce() -> Result<SortPath>) -> Result<()>
             paths.push(path()?);
         }
         Ok(())
+    })
+}
+
+thread_local! {
+    static UNLAUNCHED: RefCell<BTreeSet<&'static str>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+/// Runs `work`, and names the built-in kernels and fragments of which it launches no instance from this thread.
+pub fn unlaunched_kernels<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<&'static str>) {
+    UNLAUNCHED
+        .with_borrow_mut(|names| for_each_entry(&mut |entry, _| names.extend(entry.split("__").next())));
+    (work(), UNLAUNCHED.take())
+}
+
+/// Takes names from the list of [`unlaunched_kernels`]. Outside of that it does not call `names`.
+pub(crate) fn record_launch(names: impl FnOnce() -> Vec<&'static str>) {
+    UNLAUNCHED.with_borrow_mut(|unlaunched| {
+        if !unlaunched.is_empty() {
+            names().into_iter().for_each(|name| _ = unlaunched.remove(name));
+        }
     })
 }
