@@ -139,6 +139,7 @@ fn sampling_follows_the_distribution() {
 #[test]
 fn greedy_draws_and_bad_logits() {
     on_each_device(|device| {
+        let device = &device.fork()?;
         let of = |logits: &[f32]| DeviceArray::from_slice(device, [logits.len() / 3, 3], logits);
         let (tied, any) =
             (of(&[1.0, 4.0, 4.0, -3e38, 3e38, 0.0, 0.0, 0.0, f32::INFINITY])?, Sampler::default());
