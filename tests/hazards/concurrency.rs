@@ -8,6 +8,7 @@ use rand::prelude::*;
 use std::sync::Barrier;
 use std::thread::scope;
 use warpcraft::Result;
+use warpcraft::expr::Lazy;
 use warpcraft::prelude::*;
 
 const THREADS: usize = 8;
@@ -108,4 +109,30 @@ fn sorts_and_scans_stay_right_while_another_stream_fills_the_device() -> Result<
         while_full(device, || (0..rounds).try_for_each(round))?;
     }
     Ok(())
+}
+
+/// The thread's other variables may be gone by then.
+#[test]
+fn a_thread_local_may_compute_in_its_destructor() {
+    struct Last(Device, std::sync::mpsc::Sender<u64>);
+    impl Last {
+        fn compute(&self) -> Result<u64> {
+            let mut x = DeviceVec::<u32>::arange(&self.0, 100)?;
+            x.sort()?;
+            (x.lazy() * 2).sum()
+        }
+    }
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.1.send(self.compute().unwrap()).unwrap();
+        }
+    }
+    thread_local!(static LAST: std::cell::OnceCell<Last> = const { std::cell::OnceCell::new() });
+
+    for device in devices() {
+        let (sender, sums) = std::sync::mpsc::channel();
+        let work = move || LAST.with(|last| last.get_or_init(|| Last(device, sender)).compute());
+        assert_eq!(std::thread::spawn(work).join().unwrap().unwrap(), 9900);
+        assert_eq!(sums.recv().unwrap(), 9900);
+    }
 }

@@ -44,8 +44,9 @@ pub(crate) fn leave(name: fn() -> &'static str, reach: &[usize], axis: u8, offse
 /// Runs the CPU's loops, and turns a read past the reach or a panic into the error that a GPU would give.
 pub(crate) fn catch(loops: &mut dyn FnMut()) -> Result<()> {
     let outcome = guarded(loops);
-    // The note is taken whatever the outcome, since a stencil may stop the unwinding itself.
-    match OUT_OF_REACH.take() {
+    // The note is taken whatever the outcome, since a stencil may stop the unwinding itself. A thread that is ending
+    // may have lost the variable.
+    match OUT_OF_REACH.try_with(Cell::take).ok().flatten() {
         Some(error) => Err(error),
         None => outcome.map_err(|what| error!(Trap, "an op {what}")),
     }

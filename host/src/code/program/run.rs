@@ -7,7 +7,7 @@ use crate::code::launch::OnHost;
 use crate::error::Result;
 use crate::runtime::backend::{Entry, Geometry, Launch, Module};
 use crate::runtime::device::Device;
-use crate::runtime::device::hooks::record_launch;
+use crate::runtime::device::hooks;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
@@ -40,9 +40,7 @@ thread_local! {
 /// Runs `work`, and gives the PTX that an H100 would get for each spliced kernel that it launches from this thread.
 #[cfg(feature = "cuda")]
 pub fn spliced_ptx<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
-    let outer = RECORDED.replace(Some(Vec::new()));
-    let outcome = work();
-    (outcome, RECORDED.replace(outer).unwrap_or_default())
+    hooks::recording(&RECORDED, Vec::new(), work)
 }
 
 /// The names of the fragments that a body calls.
@@ -71,7 +69,7 @@ impl Loaded {
         arguments: &Arguments<'_>,
     ) -> Result<()> {
         let Spliced::Kernel { program, .. } = &self.spliced else { panic!("it stands for loads") };
-        record_launch(|| fragments(&program.body));
+        hooks::record_launch(|| fragments(&program.body));
         // SAFETY: the program is sound with these arguments, and a back end calls this once for each thread.
         unsafe {
             self.queue(device, geometry, None, arguments, &|| Thread::new(program, arguments).run(0, &mut []))
@@ -91,7 +89,7 @@ impl Loaded {
         arguments: &Arguments<'_>,
     ) -> Result<()> {
         let Spliced::Loads { size, programs, .. } = &self.spliced else { panic!("it is a whole kernel") };
-        record_launch(|| vec![K::NAME]);
+        hooks::record_launch(|| vec![K::NAME]);
         let compute = |offset: usize, result: &mut [u8]| {
             let (_, program) =
                 programs.iter().find(|(bytes, _)| *bytes == result.len()).expect("each load has a program");
@@ -118,12 +116,10 @@ impl Loaded {
         thread: &dyn Fn(),
     ) -> Result<()> {
         #[cfg(feature = "cuda")]
-        RECORDED.with_borrow_mut(|recorded| {
-            let write = |all: &mut Vec<_>| {
-                super::ptx::write(&self.spliced, arguments, 90).map(|(_, ptx)| all.push(ptx))
-            };
-            recorded.iter_mut().try_for_each(write)
-        })?;
+        hooks::record(&RECORDED, |all| {
+            super::ptx::write(&self.spliced, arguments, 90).map(|(_, ptx)| all.push(ptx))
+        })
+        .transpose()?;
         if !device.is_gpu() {
             // It may call a user's op, so it needs the stack of a user's kernel.
             let entry =

@@ -7,6 +7,7 @@ use crate::runtime::backend::{self, Limits};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread::LocalKey;
 use warpcraft_kernels::registry::for_each_entry;
 use warpcraft_kernels::tuning::Shape;
 
@@ -45,6 +46,21 @@ pub fn refusing_allocation<T>(device: &Device, granted: usize, work: impl FnOnce
     met_mailbox.store(false, Relaxed);
     refusal.store(granted + 1, Relaxed);
     (work(), refusal.swap(0, Relaxed) == 0)
+}
+
+/// What a thread records while a test asks it to.
+type Log<L> = LocalKey<RefCell<Option<L>>>;
+
+/// Runs `work` with a log open, and gives what that then holds.
+pub(crate) fn recording<T, L: Default>(log: &'static Log<L>, start: L, work: impl FnOnce() -> T) -> (T, L) {
+    let outer = log.replace(Some(start));
+    let outcome = work();
+    (outcome, log.replace(outer).unwrap_or_default())
+}
+
+/// Writes to a log if it is open. A thread that is ending may have lost it already.
+pub(crate) fn record<T, L>(log: &'static Log<L>, write: impl FnOnce(&mut L) -> T) -> Option<T> {
+    log.try_with(|log| log.borrow_mut().as_mut().map(write)).ok().flatten()
 }
 
 /// The method that one sort of numbers took.
@@ -87,37 +103,26 @@ thread_local! {
 /// Runs `work`, and lists the path of each sort that it makes from this thread. Each radix sort then waits
 /// for its device, to read what that chose.
 pub fn sort_paths<T>(work: impl FnOnce() -> T) -> (T, Vec<SortPath>) {
-    let outer = SORT_PATHS.replace(Some(Vec::new()));
-    let outcome = work();
-    (outcome, SORT_PATHS.replace(outer).unwrap_or_default())
+    recording(&SORT_PATHS, Vec::new(), work)
 }
 
 /// Adds a path to the list of [`sort_paths`]. Outside of that it does not call `path`.
 pub(crate) fn record_sort(path: impl FnOnce() -> Result<SortPath>) -> Result<()> {
-    SORT_PATHS.with_borrow_mut(|paths| {
-        if let Some(paths) = paths {
-            paths.push(path()?);
-        }
-        Ok(())
-    })
+    record(&SORT_PATHS, |paths| path().map(|path| paths.push(path))).unwrap_or(Ok(()))
 }
 
 thread_local! {
-    static UNLAUNCHED: RefCell<BTreeSet<&'static str>> = const { RefCell::new(BTreeSet::new()) };
+    static UNLAUNCHED: RefCell<Option<BTreeSet<&'static str>>> = const { RefCell::new(None) };
 }
 
 /// Runs `work`, and names the built-in kernels and fragments of which it launches no instance from this thread.
 pub fn unlaunched_kernels<T>(work: impl FnOnce() -> T) -> (T, BTreeSet<&'static str>) {
-    UNLAUNCHED
-        .with_borrow_mut(|names| for_each_entry(&mut |entry, _| names.extend(entry.split("__").next())));
-    (work(), UNLAUNCHED.take())
+    let mut names = BTreeSet::new();
+    for_each_entry(&mut |entry, _| names.extend(entry.split("__").next()));
+    recording(&UNLAUNCHED, names, work)
 }
 
 /// Takes names from the list of [`unlaunched_kernels`]. Outside of that it does not call `names`.
 pub(crate) fn record_launch(names: impl FnOnce() -> Vec<&'static str>) {
-    UNLAUNCHED.with_borrow_mut(|unlaunched| {
-        if !unlaunched.is_empty() {
-            names().into_iter().for_each(|name| _ = unlaunched.remove(name));
-        }
-    })
+    record(&UNLAUNCHED, |unlaunched| names().into_iter().for_each(|name| _ = unlaunched.remove(name)));
 }
