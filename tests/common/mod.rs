@@ -66,6 +66,23 @@ pub fn on_each_device(test: impl Fn(&Device) -> Result<()>) {
     }
 }
 
+/// Runs a test on a new thread, and again in a destructor as that ends, when the variables that it first used are gone.
+pub fn again_as_a_thread_ends(test: impl Fn() + Send + 'static) {
+    struct Last(Box<dyn Fn()>, std::sync::mpsc::Sender<()>);
+    impl Drop for Last {
+        fn drop(&mut self) {
+            (self.0)();
+            self.1.send(()).unwrap();
+        }
+    }
+    thread_local!(static LAST: std::cell::OnceCell<Last> = const { std::cell::OnceCell::new() });
+
+    let (sender, passed) = std::sync::mpsc::channel();
+    let first = move || LAST.with(|last| last.get_or_init(|| Last(Box::new(test), sender)).0());
+    std::thread::spawn(first).join().unwrap();
+    passed.recv().unwrap();
+}
+
 pub fn rng(seed: u64) -> StdRng {
     StdRng::seed_from_u64(seed)
 }

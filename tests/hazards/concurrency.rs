@@ -111,28 +111,13 @@ fn sorts_and_scans_stay_right_while_another_stream_fills_the_device() -> Result<
     Ok(())
 }
 
-/// The thread's other variables may be gone by then.
 #[test]
 fn a_thread_local_may_compute_in_its_destructor() {
-    struct Last(Device, std::sync::mpsc::Sender<u64>);
-    impl Last {
-        fn compute(&self) -> Result<u64> {
-            let mut x = DeviceVec::<u32>::arange(&self.0, 100)?;
-            x.sort()?;
-            (x.lazy() * 2).sum()
-        }
-    }
-    impl Drop for Last {
-        fn drop(&mut self) {
-            self.1.send(self.compute().unwrap()).unwrap();
-        }
-    }
-    thread_local!(static LAST: std::cell::OnceCell<Last> = const { std::cell::OnceCell::new() });
-
     for device in devices() {
-        let (sender, sums) = std::sync::mpsc::channel();
-        let work = move || LAST.with(|last| last.get_or_init(|| Last(device, sender)).compute());
-        assert_eq!(std::thread::spawn(work).join().unwrap().unwrap(), 9900);
-        assert_eq!(sums.recv().unwrap(), 9900);
+        again_as_a_thread_ends(move || {
+            let mut x = DeviceVec::<u32>::arange(&device, 100).unwrap();
+            x.sort().unwrap();
+            assert_eq!((x.lazy() * 2).sum().unwrap(), 9900);
+        });
     }
 }

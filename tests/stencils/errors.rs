@@ -1,6 +1,6 @@
 //! What is refused, and what the message says.
 
-use crate::common::{assert_error, limited_simulator, on_each_device};
+use crate::common::{again_as_a_thread_ends, assert_error, limited_simulator, on_each_device};
 use crate::kernels::*;
 use warpcraft::kernel::{Stencil, Window, op};
 use warpcraft::prelude::*;
@@ -58,22 +58,24 @@ impl Stencil<u16, 2> for Mimic {
 }
 
 #[test]
-fn a_panic_in_the_words_of_a_stray_read_is_still_a_trap() -> Result<()> {
-    for device in [Device::cpu().fork()?, Device::simulator().fork()?] {
-        // Both run on this thread, where the first must leave nothing for the second to find.
-        let (image, serial) = (DeviceArray::<u16>::zeros(&device, [2, 2])?, Schedule::default().serial());
-        assert_error(
-            image.stencil(Reads([2, 0]), Edge::Clamp).realize(serial),
-            ErrorKind::InvalidArgument,
-            &[STRAY],
-        );
-        assert_error(
-            image.stencil(Mimic, Edge::Clamp).realize(serial),
-            ErrorKind::Trap,
-            &[STRAY, "errors.rs"],
-        );
-    }
-    Ok(())
+fn a_panic_in_the_words_of_a_stray_read_is_still_a_trap() {
+    again_as_a_thread_ends(|| {
+        for device in [Device::cpu().fork().unwrap(), Device::simulator().fork().unwrap()] {
+            // Both run on this thread, where the first must leave nothing for the second to find.
+            let (image, serial) =
+                (DeviceArray::<u16>::zeros(&device, [2, 2]).unwrap(), Schedule::default().serial());
+            assert_error(
+                image.stencil(Reads([2, 0]), Edge::Clamp).realize(serial),
+                ErrorKind::InvalidArgument,
+                &[STRAY],
+            );
+            assert_error(
+                image.stencil(Mimic, Edge::Clamp).realize(serial),
+                ErrorKind::Trap,
+                &[STRAY, "errors.rs"],
+            );
+        }
+    });
 }
 
 #[test]

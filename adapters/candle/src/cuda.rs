@@ -21,7 +21,7 @@ fn handle(stream: &Arc<CudaStream>) -> Result<Device> {
     thread_local! {
         static HANDLES: RefCell<Vec<(Arc<CudaStream>, Device)>> = const { RefCell::new(Vec::new()) };
     }
-    HANDLES.with_borrow_mut(|handles| {
+    let among = |handles: &mut Vec<(Arc<CudaStream>, Device)>| {
         if let Some((_, device)) = handles.iter().find(|(known, _)| known == stream) {
             return Ok(device.clone());
         }
@@ -38,7 +38,9 @@ fn handle(stream: &Arc<CudaStream>) -> Result<Device> {
         handles.truncate(KEPT - 1);
         handles.insert(0, (stream.clone(), device.clone()));
         Ok(device)
-    })
+    };
+    // A thread that is ending may have lost them, and then opens one for the call.
+    HANDLES.try_with(|handles| among(&mut handles.borrow_mut())).unwrap_or_else(|_| among(&mut Vec::new()))
 }
 
 /// Hands `work` all the elements of a storage.

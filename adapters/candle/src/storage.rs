@@ -53,7 +53,9 @@ impl Call<'_> {
         };
         match &*storage {
             Storage::Cpu(storage) => {
-                let call = Call { ours: CPU.with(Clone::clone).map_err(failed)?, theirs: tensor.device() };
+                // A thread that is ending may have lost its handle.
+                let ours = CPU.try_with(Clone::clone).unwrap_or_else(|_| Device::cpu().fork());
+                let call = Call { ours: ours.map_err(failed)?, theirs: tensor.device() };
                 on_all(&call, DeviceSlice::from_host(&call.ours, storage.as_slice()?).map_err(failed)?)
             }
             #[cfg(feature = "cuda")]

@@ -107,6 +107,29 @@ fn a_row_of_150_000_logits_from_several_threads() {
 }
 
 #[test]
+fn a_thread_local_may_sort_in_its_destructor() {
+    struct Last(Device, std::sync::mpsc::Sender<Vec<u32>>);
+    impl Last {
+        fn sort(&self) -> Result<Vec<u32>> {
+            Tensor::new(&[3u32, 1, 2], &self.0)?.sort(0, Order::Ascending)?.to_vec1()
+        }
+    }
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.1.send(self.sort().unwrap()).unwrap();
+        }
+    }
+    thread_local!(static LAST: std::cell::OnceCell<Last> = const { std::cell::OnceCell::new() });
+
+    for device in devices() {
+        let (sender, sorted) = std::sync::mpsc::channel();
+        let first = move || LAST.with(|last| last.get_or_init(|| Last(device, sender)).sort());
+        assert_eq!(std::thread::spawn(first).join().unwrap().unwrap(), [1, 2, 3]);
+        assert_eq!(sorted.recv().unwrap(), [1, 2, 3]);
+    }
+}
+
+#[test]
 fn empty_tensors_and_bad_arguments() -> Result<()> {
     for device in devices() {
         let x = Tensor::new(&[[1.0f32, f32::NAN], [0.0, 0.0]], &device)?;

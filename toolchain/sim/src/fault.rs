@@ -1,6 +1,7 @@
 //! What went wrong in a kernel, and how a panic becomes such a report.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -17,7 +18,12 @@ pub enum Fault {
 
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
-    static PANIC_SITE: Cell<Option<String>> = const { Cell::new(None) };
+    /// With no destructor, it lasts for kernels that another variable's destructor runs.
+    static PANIC_SITE: Cell<Option<ManuallyDrop<String>>> = const { Cell::new(None) };
+}
+
+fn replace_site(site: Option<String>) -> Option<String> {
+    PANIC_SITE.replace(site.map(ManuallyDrop::new)).map(ManuallyDrop::into_inner)
 }
 
 /// Runs kernel code, and turns a panic in it into its source line and message.
@@ -28,7 +34,7 @@ pub fn catch<R>(work: impl FnOnce() -> R) -> Result<R, String> {
         HOOK.call_once(|| {
             let previous = panic::take_hook();
             panic::set_hook(Box::new(move |info| match info.location() {
-                Some(site) if CATCHING.get() => PANIC_SITE.set(Some(format!(" at {site}"))),
+                Some(site) if CATCHING.get() => drop(replace_site(Some(format!(" at {site}")))),
                 _ => previous(info),
             }));
         });
@@ -42,7 +48,7 @@ pub fn catch<R>(work: impl FnOnce() -> R) -> Result<R, String> {
         }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)");
-        format!("panicked{}: {text}", PANIC_SITE.take().unwrap_or_default())
+        format!("panicked{}: {text}", replace_site(None).unwrap_or_default())
     })
 }
 

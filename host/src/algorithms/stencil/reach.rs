@@ -3,11 +3,13 @@
 use crate::algorithms::common::cpu::guarded;
 use crate::error::{Error, Result, error};
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use warpcraft_kernels::stencil::RANK;
 
 thread_local! {
-    /// Why this thread is leaving the CPU's loops, if that is not for a panic of the stencil's own.
-    static OUT_OF_REACH: Cell<Option<Error>> = const { Cell::new(None) };
+    /// Why this thread is leaving the CPU's loops, if that is not for a panic of the stencil's own. With no destructor, it
+    /// lasts for stencils that another variable's destructor runs.
+    static OUT_OF_REACH: Cell<Option<ManuallyDrop<Error>>> = const { Cell::new(None) };
 }
 
 /// The name of a type, without its path or parameters.
@@ -37,17 +39,16 @@ pub(crate) fn leave(name: fn() -> &'static str, reach: &[usize], axis: u8, offse
         panic!("{error}");
     }
     let what = error.to_string();
-    OUT_OF_REACH.set(Some(error));
+    drop(OUT_OF_REACH.replace(Some(ManuallyDrop::new(error))).map(ManuallyDrop::into_inner));
     warpcraft_sim::raise(what)
 }
 
 /// Runs the CPU's loops, and turns a read past the reach or a panic into the error that a GPU would give.
 pub(crate) fn catch(loops: &mut dyn FnMut()) -> Result<()> {
     let outcome = guarded(loops);
-    // The note is taken whatever the outcome, since a stencil may stop the unwinding itself. A thread that is ending
-    // may have lost the variable.
-    match OUT_OF_REACH.try_with(Cell::take).ok().flatten() {
-        Some(error) => Err(error),
+    // The note is taken whatever the outcome, since a stencil may stop the unwinding itself.
+    match OUT_OF_REACH.take() {
+        Some(error) => Err(ManuallyDrop::into_inner(error)),
         None => outcome.map_err(|what| error!(Trap, "an op {what}")),
     }
 }
